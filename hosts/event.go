@@ -1,0 +1,89 @@
+package hosts
+
+import "time"
+
+// EventKind says what an Event reports.
+type EventKind string
+
+// The kinds of event. A host drops whatever its CLI prints that fits none.
+const (
+	// SessionKnown carries the session's id in Text.
+	SessionKnown EventKind = "session"
+	// Message is something that the agent said.
+	Message EventKind = "message"
+	// Thinking is a sign of life from the model, with a summary if there is one.
+	Thinking EventKind = "thinking"
+	// Command is a shell command as it starts.
+	Command EventKind = "command"
+	// Tool is any other tool call as it starts, file edits included.
+	Tool EventKind = "tool"
+	// Output is what a command or tool gave back, shortened.
+	Output EventKind = "output"
+	// Warning is a remark from the CLI that does not hold the turn up.
+	Warning EventKind = "warning"
+	// Trouble is an error that the CLI is retrying, or a failed command or tool.
+	Trouble EventKind = "trouble"
+	// Finished carries the Outcome.
+	Finished EventKind = "finished"
+)
+
+// Event is one thing that happened in a turn.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Text    string    `json:"text,omitempty"`
+	Outcome *Outcome  `json:"outcome,omitempty"`
+}
+
+// Outcome is how a turn ended. It succeeded if Failure is nil.
+type Outcome struct {
+	// Text is the agent's final message.
+	Text    string   `json:"text,omitempty"`
+	Usage   Usage    `json:"usage"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Usage is what one turn consumed.
+type Usage struct {
+	// InputTokens includes CachedTokens.
+	InputTokens  int64 `json:"inputTokens"`
+	CachedTokens int64 `json:"cachedTokens"`
+	OutputTokens int64 `json:"outputTokens"`
+	// CostUSD is zero where the CLI reports no cost.
+	CostUSD float64 `json:"costUsd"`
+}
+
+// FailureKind says what the dispatcher can do about a Failure.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	// Limited is a usage or rate limit.
+	Limited FailureKind = "limited"
+	// Unavailable needs the operator: no sign-in, no credit, or no CLI.
+	Unavailable FailureKind = "unavailable"
+	// SessionLost means that the session to resume is gone.
+	SessionLost FailureKind = "session-lost"
+	// SessionBusy means that another process has the session open.
+	SessionBusy FailureKind = "session-busy"
+	// ContextFull means that the conversation no longer fits the model.
+	ContextFull FailureKind = "context-full"
+	// Transient is a passing fault of the service, or a crash of the CLI.
+	Transient FailureKind = "transient"
+	// Rejected will not mend by itself: a bad model, flag or setting.
+	Rejected FailureKind = "rejected"
+	// Interrupted means that the caller, or the Leash, stopped the turn.
+	Interrupted FailureKind = "interrupted"
+)
+
+// Failure is why a turn did not succeed.
+type Failure struct {
+	Kind FailureKind `json:"kind"`
+	// Message is in the CLI's own words where it gave any.
+	Message string `json:"message"`
+	// Fix tells the operator what to do, where the host knows.
+	Fix string `json:"fix,omitempty"`
+	// ResetAt is when a limit lifts, if the CLI said.
+	ResetAt time.Time `json:"resetAt,omitzero"`
+}
+
+func (f *Failure) Error() string { return f.Message }

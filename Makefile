@@ -1,0 +1,44 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS := -X agenticmail/internal/version.Version=$(VERSION)
+
+# ARGS goes to the program that run, demo, soak or bench starts, and to go test.
+ARGS ?=
+
+.PHONY: build run install test test-tools lint demo soak bench clean help
+
+build: ## Build the binaries into bin/
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+run: build ## Serve on SQLite, with the pinned Codex if no host CLI is on PATH
+	@scripts/run $(ARGS)
+
+install: build ## Copy the binaries to PREFIX/bin, GOBIN or ~/.local/bin
+	@scripts/install
+
+test: test-tools ## Run every test, with the race detector
+	go test -race ./... $(ARGS)
+
+test-tools: ## Install the programs that the tests run
+	@scripts/install-test-tools
+
+lint: ## Run golangci-lint and go vet
+	@scripts/install-linter
+	.tools/bin/golangci-lint run ./...
+	go vet ./...
+	GOOS=darwin go vet ./hosts/...
+
+demo: ## Show the loop on the real CLIs, against a scripted model
+	@scripts/install-hosts codex claude
+	@go run ./internal/testkit/cmd/demo $(ARGS)
+
+soak: test-tools ## Kill daemons and turns at random, and check that no mail is lost
+	go run ./internal/testkit/cmd/soak $(ARGS)
+
+bench: test-tools ## Measure latency, throughput and memory
+	go run ./internal/testkit/cmd/bench $(ARGS)
+
+clean: ## Remove what was built
+	rm -rf bin dist
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,251 @@
+package email
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"mime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/emersion/go-message"
+	"github.com/emersion/go-message/mail"
+)
+
+// NewMessageID returns an id, without angle brackets, that nobody can guess.
+func NewMessageID(domain string) string {
+	return strings.ToLower(rand.Text()) + "@" + cmp.Or(cleanID(domain), "localhost")
+}
+
+// Compose writes d as a mail with CRLF line ends. It supplies a missing
+// MessageID or Date, and ends References with InReplyTo. It fails for an
+// invalid address, and with a *LimitError for a mail that Parse would refuse.
+func Compose(d Draft) ([]byte, error) {
+	size := len(d.Text) + len(d.HTML)
+	for _, a := range d.Attachments {
+		size += base64.StdEncoding.EncodedLen(len(a.Data))
+	}
+	switch {
+	case size > MaxSize:
+		return nil, tooLarge()
+	case len(d.To)+len(d.Cc) > MaxRecipients:
+		return nil, tooManyRecipients()
+	}
+	h, err := draftHeader(d)
+	if err != nil {
+		return nil, err
+	}
+	root := draftBody(d)
+	if root.count() > MaxParts {
+		return nil, tooManyParts()
+	}
+	var buf bytes.Buffer
+	buf.Grow(size + size/16 + 2048)
+	err = root.write(func(content message.Header) (*message.Writer, error) {
+		for f := h.Fields(); f.Next(); { // go-message writes the last added first
+			content.Add(f.Key(), f.Value())
+		}
+		return message.CreateWriter(&buf, content)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("compose mail: %w", err)
+	}
+	if buf.Len() > MaxSize {
+		return nil, tooLarge()
+	}
+	if _, _, err := splitHeader(buf.Bytes()); err != nil {
+		return nil, err
+	}
+	return buf.Bytes(), nil
+}
+
+func draftHeader(d Draft) (mail.Header, error) {
+	var h mail.Header
+	for _, list := range []struct {
+		name  string
+		addrs []Address
+	}{{"From", []Address{d.From}}, {"Reply-To", d.ReplyTo}, {"To", d.To}, {"Cc", d.Cc}} {
+		var written []string
+		for _, a := range list.addrs {
+			if !validAddr(a.Addr) {
+				return h, fmt.Errorf("%s has %q, which is not an address: write it as name@example.com", list.name, clip(a.Addr, 100))
+			}
+			written = append(written, encodeAddress(a))
+		}
+		if written != nil {
+			h.Set(list.name, strings.Join(written, ", "))
+		}
+	}
+	h.Set("Subject", encodeText(clip(oneLine(d.Subject), maxSubject)))
+	if d.Date.IsZero() {
+		d.Date = time.Now()
+	}
+	h.SetDate(d.Date)
+	_, domain := splitAddr(d.From.Addr)
+	h.SetMessageID(cmp.Or(cleanID(d.MessageID), NewMessageID(domain)))
+	parent := cleanID(d.InReplyTo)
+	if parent != "" {
+		h.SetMsgIDList("In-Reply-To", []string{parent})
+	}
+	h.SetMsgIDList("References", referenceChain(d.References, parent))
+	if d.AutoSubmitted != "" {
+		h.Set("Auto-Submitted", oneLine(d.AutoSubmitted))
+		h.Set("X-Auto-Response-Suppress", "OOF, AutoReply") // what Exchange heeds
+	}
+	if d.Marks.Wake != nil {
+		h.Set(wakeField, oneLine(strings.Join(d.Marks.Wake, ", ")))
+	}
+	if d.Marks.Hops > 0 {
+		h.Set(hopsField, strconv.Itoa(d.Marks.Hops))
+	}
+	if d.Marks.Kind != "" {
+		h.Set(kindField, oneLine(d.Marks.Kind))
+	}
+	return h, nil
+}
+
+// These keep the answer to any accepted mail under MaxHeader. The chain holds
+// several hundred ordinary ids, and is under the 32 KB that Gmail takes in a field.
+const (
+	maxSubject    = 2000
+	maxName       = 200
+	maxReferences = 30000
+)
+
+// referenceChain returns the ids for References. A chain that is too long
+// loses its oldest ids but for the first, as RFC 5537, 3.4.4 has it.
+func referenceChain(references []string, parent string) []string {
+	var chain []string
+	size := 0
+	for _, id := range references {
+		if id = cleanID(id); id != "" {
+			chain = append(chain, id)
+			size += len(id) + len(" <>")
+		}
+	}
+	if parent != "" && !slices.Contains(chain, parent) {
+		chain = append(chain, parent)
+	}
+	for size > maxReferences {
+		size -= len(chain[1]) + len(" <>")
+		chain[1] = chain[0]
+		chain = chain[1:]
+	}
+	return chain
+}
+
+func encodeAddress(a Address) string {
+	name := clip(oneLine(a.Name), maxName)
+	if name == "" {
+		return a.Addr
+	}
+	if encoded := encodeText(name); encoded != name {
+		return encoded + " <" + a.Addr + ">"
+	}
+	return quote(name) + " <" + a.Addr + ">"
+}
+
+// encodeText makes encoded words of s where it needs them. mime.WordEncoder
+// passes all ASCII, even what a reader would decode or a writer cannot fold.
+func encodeText(s string) string {
+	if mime.BEncoding.Encode("utf-8", s) == s && !strings.Contains(s, "=?") && len(s) < 900 {
+		return s
+	}
+	var words []string
+	for s != "" {
+		chunk := clip(s, 39)
+		words = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(chunk))+"?=")
+		s = s[len(chunk):]
+	}
+	return strings.Join(words, " ")
+}
+
+// A draftPart is a node of the MIME tree to write.
+type draftPart struct {
+	header   message.Header
+	data     []byte
+	children []draftPart
+}
+
+func draftBody(d Draft) draftPart {
+	text, html := cleanText(d.Text), ""
+	switch {
+	case d.HTML != "":
+		if html = SanitizeHTML(d.HTML); strings.TrimSpace(text) == "" {
+			text = htmlText(html)
+		}
+	case len(text) <= maxMarkdown:
+		html = RenderMarkdown(text)
+	}
+	body := textPart("text/plain", text)
+	if html != "" {
+		body = multipart("multipart/alternative", body, textPart("text/html", html))
+	}
+	if len(d.Attachments) == 0 {
+		return body
+	}
+	parts := []draftPart{body}
+	for _, a := range d.Attachments {
+		parts = append(parts, filePart(a))
+	}
+	return multipart("multipart/mixed", parts...)
+}
+
+func multipart(kind string, children ...draftPart) draftPart {
+	p := draftPart{children: children}
+	p.header.SetContentType(kind, map[string]string{"boundary": "=_" + rand.Text()})
+	return p
+}
+
+func textPart(kind, text string) draftPart {
+	p := draftPart{data: []byte(trimEnd(text) + "\n")}
+	p.header.Set("Content-Transfer-Encoding", "quoted-printable")
+	p.header.Set("Content-Type", kind+"; charset=utf-8")
+	return p
+}
+
+func filePart(a Attachment) draftPart {
+	kind := validKind(a.ContentType)
+	if strings.HasPrefix(kind, "multipart/") || strings.HasPrefix(kind, "message/") {
+		kind = "application/octet-stream" // those may not be in base64 (RFC 2045, 6.4)
+	}
+	name := safeName(a.Name, kind)
+	params := map[string]string{"name": name}
+	if strings.HasPrefix(kind, "text/") && utf8.Valid(a.Data) {
+		params["charset"] = "utf-8"
+	}
+	p := draftPart{data: a.Data}
+	p.header.Set("Content-Transfer-Encoding", "base64")
+	p.header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	p.header.SetContentType(kind, params)
+	return p
+}
+
+// count returns the number of parts below p.
+func (p draftPart) count() int {
+	n := len(p.children)
+	for _, child := range p.children {
+		n += child.count()
+	}
+	return n
+}
+
+func (p draftPart) write(create func(message.Header) (*message.Writer, error)) error {
+	w, err := create(p.header)
+	if err != nil {
+		return err
+	}
+	for _, child := range p.children {
+		if err := child.write(w.CreatePart); err != nil {
+			return err
+		}
+	}
+	_, err = w.Write(p.data)
+	return errors.Join(err, w.Close())
+}

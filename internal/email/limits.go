@@ -1,0 +1,42 @@
+package email
+
+import "fmt"
+
+// The limits of one mail, for Parse and Compose alike.
+const (
+	MaxSize       = 25 << 20  // bytes, as sent
+	MaxRecipients = 100       // in To, Cc and Bcc together
+	MaxDepth      = 20        // levels of MIME parts and attached mails
+	MaxParts      = 500       // MIME parts
+	MaxHeader     = 256 << 10 // bytes in one header block
+)
+
+// LimitError refuses a mail that is past a limit.
+type LimitError struct {
+	// Limit names the limit with its value, and Cure says what the sender can do.
+	Limit, Cure string
+}
+
+func (e *LimitError) Error() string {
+	return "the mail is past the limit of " + e.Limit + ": " + e.Cure
+}
+
+func tooLarge() error {
+	return &LimitError{fmt.Sprintf("%d MiB in size", MaxSize>>20), "send large files in several mails, or as a link or path"}
+}
+
+func tooManyRecipients() error {
+	return &LimitError{fmt.Sprintf("%d recipients", MaxRecipients), "send it in several mails"}
+}
+
+func tooDeep() error {
+	return &LimitError{fmt.Sprintf("%d levels of MIME depth", MaxDepth), "attach the innermost mail or file directly"}
+}
+
+func tooManyParts() error {
+	return &LimitError{fmt.Sprintf("%d MIME parts", MaxParts), "put the attachments into one archive"}
+}
+
+func headerTooLarge() error {
+	return &LimitError{fmt.Sprintf("%d KiB in a header block", MaxHeader>>10), "shorten the header, or start a new thread"}
+}

@@ -4,7 +4,8 @@
 package personas
 
 import (
-	"time"
+	"cmp"
+	"slices"
 
 	"agenticmail/hosts"
 )
@@ -39,6 +40,9 @@ type Persona struct {
 
 	// Text is the markdown below the front matter.
 	Text string `json:"text,omitempty" yaml:"-"`
+
+	// File is set by Roles alone: the user's own file, or empty for a built-in role.
+	File string `json:"file,omitempty" yaml:"-"`
 }
 
 // The values of Persona.Session.
@@ -47,15 +51,36 @@ const (
 	SessionPerThread  = "thread"
 )
 
-// Duration is a time.Duration that is written as text, such as "30m".
-type Duration time.Duration
+// Tiers lists the values of Persona.Tier, from the most able to the quickest.
+func Tiers() []string { return []string{"frontier", "standard", "fast"} }
 
-// MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+// Over returns p with its empty fields filled from base.
+func (p Persona) Over(base Persona) Persona {
+	p.Name = cmp.Or(p.Name, base.Name)
+	p.Description = cmp.Or(p.Description, base.Description)
+	p.Role = cmp.Or(p.Role, base.Role)
+	p.Host = cmp.Or(p.Host, base.Host)
+	p.Model = cmp.Or(p.Model, base.Model)
+	p.Effort = cmp.Or(p.Effort, base.Effort)
+	p.Tier = cmp.Or(p.Tier, base.Tier)
+	p.ServiceTier = cmp.Or(p.ServiceTier, base.ServiceTier)
+	p.Workspace = cmp.Or(p.Workspace, base.Workspace)
+	p.Access = cmp.Or(p.Access, base.Access)
+	p.Network = p.Network || base.Network
+	p.MCP = listOr(p.MCP, base.MCP)
+	p.Session = cmp.Or(p.Session, base.Session)
+	p.Timeout = cmp.Or(p.Timeout, base.Timeout)
+	p.WakeOnCc = p.WakeOnCc || base.WakeOnCc
+	p.DailyTokens = cmp.Or(p.DailyTokens, base.DailyTokens)
+	p.Allow = listOr(p.Allow, base.Allow)
+	p.AllowAutomated = listOr(p.AllowAutomated, base.AllowAutomated)
+	p.Text = cmp.Or(p.Text, base.Text)
+	return p
+}
 
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = Duration(parsed)
-	return err
+func listOr(list, base []string) []string {
+	if len(list) > 0 {
+		return list
+	}
+	return slices.Clone(base)
 }

@@ -1,0 +1,43 @@
+// Package atomicfile replaces a file that belongs to the user in one step.
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Write gives path new content. An existing file keeps its mode, and a new one
+// gets mode. A symbolic link stays a link, and its target is written.
+func Write(path string, data []byte, mode fs.FileMode) error {
+	target, err := follow(path)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(target, data, mode, renameio.WithTempDir(filepath.Dir(target)))
+}
+
+// follow resolves links, even one whose target is yet to be made.
+func follow(path string) (string, error) {
+	target, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return target, err
+	}
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	target, err = os.Readlink(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return path, nil
+	} else if err != nil {
+		return "", err
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(folder, target)
+	}
+	return follow(target)
+}

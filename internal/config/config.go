@@ -1,0 +1,207 @@
+// Package config reads, checks and changes the operator's config.toml. Every
+// key has a default, and the environment beats the file.
+package config
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"agenticmail/personas"
+)
+
+// Config is the daemon's settings. Addresses and names are in lower case, and
+// paths are absolute.
+type Config struct {
+	Domain string `toml:"domain"`
+	// Database is a PostgreSQL URL, or empty for SQLite in the home.
+	Database      string `toml:"database"`
+	Node          string `toml:"node"`
+	OperatorEmail string `toml:"operator_email"`
+	// Terminal is the shell command that opens a window on a live turn.
+	Terminal string `toml:"terminal"`
+
+	Listen     Listen          `toml:"listen"`
+	TLS        TLS             `toml:"tls"`
+	Dispatcher Dispatcher      `toml:"dispatcher"`
+	Hosts      map[string]Host `toml:"hosts"`
+	Mailboxes  []Mailbox       `toml:"mailbox"`
+	Notify     []Notify        `toml:"notify"`
+}
+
+// Listen holds each listener's host and port. An empty one is off.
+type Listen struct {
+	SMTP string `toml:"smtp"`
+	IMAP string `toml:"imap"`
+	HTTP string `toml:"http"`
+}
+
+// TLS names the listeners' PEM files: both or neither.
+type TLS struct {
+	Cert string `toml:"cert"`
+	Key  string `toml:"key"`
+}
+
+// Dispatcher is how turns are run and limited.
+type Dispatcher struct {
+	// Hosts are the hosts whose agents this node runs.
+	Hosts         []string `toml:"hosts"`
+	MaxConcurrent int      `toml:"max_concurrent"`
+
+	Lease   personas.Duration `toml:"lease"`
+	Timeout personas.Duration `toml:"timeout"`
+	// Stuck is how long errors may repeat with no progress.
+	Stuck personas.Duration `toml:"stuck"`
+	// Drain is how long running turns get when the daemon is told to stop.
+	Drain personas.Duration `toml:"drain"`
+	// Backoff is the wait before a failed turn's second attempt.
+	Backoff personas.Duration `toml:"backoff"`
+	// Coalesce is how long an idle agent waits for more mail before it starts.
+	Coalesce personas.Duration `toml:"coalesce"`
+	// Sweep is how often the store is searched for work that no signal announced.
+	Sweep personas.Duration `toml:"sweep"`
+
+	MaxWakesPerThread int               `toml:"max_wakes_per_thread"`
+	WakeWindow        personas.Duration `toml:"wake_window"`
+	MaxWakesPerOrigin int               `toml:"max_wakes_per_origin"`
+	MaxHops           int               `toml:"max_hops"`
+	MaxAnswersPerHour int               `toml:"max_answers_per_hour"`
+
+	// Patience is how long a request waits for its sub-requests.
+	Patience        personas.Duration `toml:"patience"`
+	KeepTranscripts personas.Duration `toml:"keep_transcripts"`
+	// BridgeWake is for hosts with no setting of their own; see Config.BridgeWake.
+	BridgeWake string `toml:"bridge_wake"`
+	// AckAfter is when a slow turn acknowledges an outside sender.
+	AckAfter personas.Duration `toml:"ack_after"`
+	// Workspace is for hosts with no setting of their own; see Config.Workspace.
+	Workspace string `toml:"workspace"`
+}
+
+// What happens when a bridge has mail and no session is open.
+const (
+	BridgeNotify = "notify"
+	BridgeResume = "resume"
+	BridgeOff    = "off"
+)
+
+// Host is the settings of one coding CLI.
+type Host struct {
+	// Command is empty for the CLI's usual name.
+	Command   string `toml:"command"`
+	Workspace string `toml:"workspace"`
+	// Tiers maps a persona's tier to a model.
+	Tiers      map[string]string `toml:"tiers"`
+	BridgeWake string            `toml:"bridge_wake"`
+}
+
+// Mailbox is an existing mailbox to watch and send through.
+type Mailbox struct {
+	Address string `toml:"address"`
+	// Account, if set, gets the whole inbox. Otherwise plus-addresses choose.
+	Account string `toml:"account,omitempty"`
+	// IMAP and SMTP are URLs. Load adds the usual port where there is none.
+	IMAP     string `toml:"imap"`
+	SMTP     string `toml:"smtp"`
+	Username string `toml:"username,omitempty"`
+
+	// Exactly one of these four is set. The commands are for a shell.
+	PasswordEnv     string `toml:"password_env,omitempty"`
+	PasswordFile    string `toml:"password_file,omitempty"`
+	PasswordCommand string `toml:"password_command,omitempty"`
+	TokenCommand    string `toml:"token_command,omitempty"`
+
+	AuthservID string `toml:"authserv_id,omitempty"`
+	CAFile     string `toml:"ca_file,omitempty"`
+	Folder     string `toml:"folder,omitempty"`
+}
+
+// Notify is one place to which the operator's notifications go.
+type Notify struct {
+	// Type is mail, webhook, slack, discord, telegram or command.
+	Type     string `toml:"type"`
+	URL      string `toml:"url"`
+	URLEnv   string `toml:"url_env"`
+	TokenEnv string `toml:"token_env"`
+	ChatID   string `toml:"chat_id"`
+	Command  string `toml:"command"`
+	// Events is empty for all of them.
+	Events []string `toml:"events"`
+}
+
+// Default returns the settings of a home with no config file.
+func Default(hostNames []string) *Config {
+	node, _ := os.Hostname() // A machine with no name is still one node.
+	return &Config{
+		Domain: "localhost",
+		Node:   cmp.Or(node, "localhost"),
+		Listen: Listen{SMTP: "127.0.0.1:2525", IMAP: "127.0.0.1:1143", HTTP: "127.0.0.1:3830"},
+		Hosts:  map[string]Host{},
+		Dispatcher: Dispatcher{
+			Hosts:             slices.Clone(hostNames),
+			MaxConcurrent:     16,
+			Lease:             personas.Duration(15 * time.Second),
+			Timeout:           personas.Duration(30 * time.Minute),
+			Stuck:             personas.Duration(5 * time.Minute),
+			Drain:             personas.Duration(30 * time.Second),
+			Backoff:           personas.Duration(5 * time.Second),
+			Sweep:             personas.Duration(30 * time.Second),
+			MaxWakesPerThread: 10,
+			WakeWindow:        personas.Duration(24 * time.Hour),
+			MaxWakesPerOrigin: 100,
+			MaxHops:           50,
+			MaxAnswersPerHour: 20,
+			Patience:          personas.Duration(24 * time.Hour),
+			KeepTranscripts:   personas.Duration(14 * 24 * time.Hour),
+			BridgeWake:        BridgeNotify,
+			AckAfter:          personas.Duration(2 * time.Minute),
+		},
+	}
+}
+
+// BridgeWake returns BridgeNotify, BridgeResume or BridgeOff.
+func (c *Config) BridgeWake(host string) string {
+	return cmp.Or(c.Hosts[host].BridgeWake, c.Dispatcher.BridgeWake)
+}
+
+// Workspace returns the folder for those of a host's agents that name none,
+// or "" if each gets its own in the home.
+func (c *Config) Workspace(host string) string {
+	return cmp.Or(c.Hosts[host].Workspace, c.Dispatcher.Workspace)
+}
+
+// SecretEnv names every variable that holds one of the daemon's secrets.
+func (c *Config) SecretEnv() []string {
+	names := []string{databaseEnv}
+	if c.Database != "" {
+		// The driver reads these beside the URL.
+		names = append(names, "PGPASSWORD", "PGSSLPASSWORD")
+	}
+	for _, mailbox := range c.Mailboxes {
+		names = append(names, mailbox.PasswordEnv)
+	}
+	for _, target := range c.Notify {
+		names = append(names, target.URLEnv, target.TokenEnv)
+	}
+	return distinct(names)
+}
+
+// SecretFiles lists the files, other than the config itself and the home's
+// private folder, that hold one of the daemon's secrets.
+func (c *Config) SecretFiles() []string {
+	files := []string{c.TLS.Key}
+	for _, mailbox := range c.Mailboxes {
+		files = append(files, mailbox.PasswordFile)
+	}
+	return distinct(files)
+}
+
+// distinct sorts list in place, and drops what is repeated or empty.
+func distinct(list []string) []string {
+	slices.Sort(list)
+	return slices.DeleteFunc(slices.Compact(list), func(s string) bool { return s == "" })
+}
+
+func fold(s string) string { return strings.ToLower(strings.TrimSpace(s)) }

@@ -1,0 +1,84 @@
+// Package home knows where an installation keeps its files, and how to reach
+// its daemon's socket. It uses the standard library alone, so that the mail
+// hook stays small.
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Env is the variable that names the home.
+const Env = "AGENTICMAIL_HOME"
+
+// Dir is the absolute path of an installation's folder.
+type Dir string
+
+// Find returns the folder that Env names, or else ~/.agenticmail.
+func Find() (Dir, error) {
+	path := os.Getenv(Env)
+	if path == "" {
+		path = "~/.agenticmail"
+	}
+	path, err := Resolve(path, "")
+	if err != nil {
+		return "", fmt.Errorf("cannot find the agenticmail folder: %w; set %s to its full path", err, Env)
+	}
+	return Dir(path), nil
+}
+
+// Resolve makes a path that a person wrote absolute. A leading ~ is their own
+// folder, and a relative path starts from base, or from the current folder if
+// base is empty.
+func Resolve(path, base string) (string, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(user, path[1:])
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	return filepath.Abs(path)
+}
+
+// ConfigFile is the operator's settings, which need not exist.
+func (d Dir) ConfigFile() string { return filepath.Join(string(d), "config.toml") }
+
+// Private is the folder that sandboxed turns cannot read.
+func (d Dir) Private() string { return filepath.Join(string(d), "private") }
+
+// Store is the SQLite database.
+func (d Dir) Store() string { return filepath.Join(d.Private(), "store.db") }
+
+// Socket is where the daemon listens for the operator. Reach it with Dial.
+func (d Dir) Socket() string { return filepath.Join(d.Private(), socketName) }
+
+// LockFile is locked for as long as a daemon runs.
+func (d Dir) LockFile() string { return filepath.Join(d.Private(), "daemon.lock") }
+
+// LogFile takes the output of a daemon that runs in the background.
+func (d Dir) LogFile() string { return filepath.Join(d.Private(), "daemon.log") }
+
+// Transcripts is the folder of turn transcripts.
+func (d Dir) Transcripts() string { return filepath.Join(d.Private(), "transcripts") }
+
+// Roles is the folder of the operator's own roles, which need not exist.
+func (d Dir) Roles() string { return filepath.Join(string(d), "roles") }
+
+// Workspace is an agent's default workspace.
+func (d Dir) Workspace(name string) string { return filepath.Join(string(d), "workspaces", name) }
+
+// Make creates the home and its private folders, for their owner alone.
+func (d Dir) Make() error {
+	if err := os.MkdirAll(d.Transcripts(), 0o700); err != nil {
+		return fmt.Errorf("%w; set %s to a folder that you can write to", err, Env)
+	}
+	// The folder's mode is all that guards the socket, so one that was made
+	// by hand or restored from a copy is closed too.
+	return os.Chmod(d.Private(), 0o700) //nolint:gosec // a folder needs its search bit
+}

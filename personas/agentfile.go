@@ -1,0 +1,126 @@
+package personas
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/spelling"
+	"agenticmail/internal/tomledit"
+)
+
+var (
+	// agentKeys belong to markdown agent files, and set no field of ours.
+	agentKeys = []string{
+		"tools", "disallowedTools", "permissionMode", "mcpServers", "color", "hooks", "skills",
+		"memory", "maxTurns", "background", "isolation", "initialPrompt",
+	}
+	// sharedKeys mean the same in an agent file as in a persona.
+	sharedKeys = []string{"name", "description", "model", "effort"}
+
+	sandboxModes = map[string]hosts.Access{
+		"":                   "",
+		"read-only":          hosts.ReadOnly,
+		"workspace-write":    hosts.WorkspaceWrite,
+		"danger-full-access": hosts.Full,
+	}
+)
+
+// isAgentFile says whether front matter was written for a host: it has the
+// keys that a host requires, and none that only a persona has.
+func isAgentFile(settings []setting) bool {
+	has := func(key string) bool {
+		return slices.ContainsFunc(settings, func(s setting) bool { return s.is(key) })
+	}
+	return has("name") && has("description") &&
+		!slices.ContainsFunc(keys, func(key string) bool { return has(key) && !slices.Contains(sharedKeys, key) })
+}
+
+// agentName turns a host's freer name into one of ours, or into none.
+func agentName(name string) string {
+	name, _ = ValidName(strings.Join(strings.Fields(name), "-"))
+	return name
+}
+
+// impliedAccess keeps an agent that could not write from gaining the right.
+// Nothing in a markdown agent file raises access above the default.
+func impliedAccess(settings []setting) hosts.Access {
+	for _, s := range settings {
+		values, _ := s.list() // What is no list names no tool.
+		names := func(tool string) bool {
+			return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(strings.Fields(fold(value)), tool) })
+		}
+		if s.is("tools") && !slices.ContainsFunc([]string{"*", "write", "edit", "multiedit", "notebookedit", "bash"}, names) ||
+			s.is("disallowedTools") && names("write") && names("edit") ||
+			s.is("permissionMode") && names("plan") {
+			return hosts.ReadOnly
+		}
+	}
+	return ""
+}
+
+// agentTOML is an agent file in TOML, as far as a persona has a use for it.
+type agentTOML struct {
+	Name         string `toml:"name"`
+	Description  string `toml:"description"`
+	Model        string `toml:"model,omitempty"`
+	Effort       string `toml:"model_reasoning_effort,omitempty"`
+	ServiceTier  string `toml:"service_tier,omitempty"`
+	SandboxMode  string `toml:"sandbox_mode,omitempty"`
+	Instructions string `toml:"developer_instructions,multiline"`
+}
+
+func parseAgentTOML(text string) (Persona, error) {
+	document, err := tomledit.Parse([]byte(text))
+	if err != nil {
+		return Persona{}, err
+	}
+	var agent agentTOML
+	if err := decodeAgentTOML(text, &agent); err != nil {
+		return Persona{}, err
+	}
+	if strings.TrimSpace(agent.Instructions) == "" {
+		return Persona{}, errors.New("developer_instructions is missing; an agent file in TOML keeps its text there")
+	}
+	access, ok := sandboxModes[fold(agent.SandboxMode)]
+	if !ok {
+		return Persona{}, fmt.Errorf("line %d: sandbox_mode cannot be %q; use read-only, workspace-write or danger-full-access",
+			document.Line(document.Spelled(tomledit.Key{"sandbox_mode"})), agent.SandboxMode)
+	}
+	p := Persona{
+		Name:        agentName(agent.Name),
+		Description: agent.Description,
+		Model:       agent.Model,
+		Effort:      agent.Effort,
+		ServiceTier: map[string]string{"fast": "fast", "priority": "fast", "flex": "flex"}[fold(agent.ServiceTier)],
+		Access:      access,
+		Text:        agent.Instructions,
+	}
+	return p, p.Normalized().Validate()
+}
+
+// decodeAgentTOML passes over the host's many other settings, but not over a
+// key that was meant for us: a lost sandbox_mode would raise access.
+func decodeAgentTOML(text string, agent *agentTOML) error {
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(agent)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		known := []string{"name", "description", "model", "model_reasoning_effort", "service_tier", "sandbox_mode", "developer_instructions"}
+		for _, fault := range unknown.Errors {
+			line, _ := fault.Position()
+			key := fault.Key()[0]
+			if slices.Contains(keys, key) || spelling.Nearest(key, known) != "" {
+				return fmt.Errorf("line %d: unknown key %s; %s", line, key, spelling.Hint(key, known))
+			}
+		}
+		return nil
+	}
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := fault.Position()
+		return fmt.Errorf("line %d: %s must be text in quotes", line, tomledit.Key(fault.Key()))
+	}
+	return err
+}

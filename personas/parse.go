@@ -1,0 +1,198 @@
+package personas
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"agenticmail/internal/spelling"
+	"agenticmail/internal/textfile"
+)
+
+// Parse reads a persona from markdown, with or without front matter, or from a
+// host's own agent file: markdown, or TOML if filename ends in .toml. The
+// result is normalized and valid. An error names the file and the line.
+func Parse(filename string, data []byte) (Persona, error) {
+	parse := parseMarkdown
+	if strings.EqualFold(filepath.Ext(filename), ".toml") {
+		parse = parseAgentTOML
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return Persona{}, fmt.Errorf("%s: %w", filename, err)
+	}
+	p, err := parse(string(text))
+	if err != nil {
+		return Persona{}, fmt.Errorf("%s: %w", filename, err)
+	}
+	return p.Normalized(), nil
+}
+
+// Markdown writes p in the form that Parse reads.
+func (p Persona) Markdown() []byte {
+	var out strings.Builder
+	out.WriteString("---\n")
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(p) // Every field has an encoding, and the writer cannot fail.
+	out.WriteString("---\n")
+	if p.Text != "" {
+		out.WriteString("\n" + p.Text + "\n")
+	}
+	return []byte(strings.Replace(out.String(), "---\n{}\n", "---\n", 1))
+}
+
+var (
+	opening = regexp.MustCompile(`\A\s*---[ \t]*(\n|\z)`)
+	closing = regexp.MustCompile(`(?m)^(---|\.\.\.)[ \t]*$`)
+	// plainPair is a line whose value is neither quoted, a collection nor a block.
+	plainPair = regexp.MustCompile(`(?m)^([\w-]+:[ \t]+)([^\s"'\[{|>].*)$`)
+)
+
+func parseMarkdown(text string) (Persona, error) {
+	head := opening.FindString(text)
+	if head == "" {
+		return Persona{Text: text}, nil
+	}
+	rest := text[len(head):]
+	end := closing.FindStringIndex(rest)
+	if end == nil {
+		return Persona{}, errors.New("line 1: the front matter never ends; close it with a line of ---")
+	}
+	// Blank lines stand in for the opening, so that YAML counts lines as the file does.
+	settings, err := parseFrontMatter(strings.Repeat("\n", strings.Count(head, "\n")) + rest[:end[0]])
+	if err != nil {
+		return Persona{}, err
+	}
+	p := Persona{Text: rest[end[1]:]}
+	agentFile := isAgentFile(settings)
+	for _, s := range settings {
+		if err := p.set(s, agentFile); err != nil {
+			return Persona{}, fmt.Errorf("line %d: %w", s.line, err)
+		}
+	}
+	if p.Access == "" {
+		p.Access = impliedAccess(settings)
+	}
+	return p, nil
+}
+
+// setting is one key of the front matter.
+type setting struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// is holds wake_on_cc, wake-on-cc and wakeOnCc to be one key.
+func (s setting) is(key string) bool {
+	return strings.EqualFold(separators.Replace(s.key), separators.Replace(key))
+}
+
+// list takes a YAML list, or one line with commas.
+func (s setting) list() (items []string, err error) {
+	if s.value.Kind == yaml.ScalarNode {
+		return each(strings.Split(s.value.Value, ","), strings.TrimSpace), nil
+	}
+	err = s.value.Decode(&items)
+	return items, err
+}
+
+func parseFrontMatter(text string) ([]setting, error) {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(text), &document) != nil {
+		if err := yaml.Unmarshal([]byte(plainPair.ReplaceAllStringFunc(text, quoteIfNeeded)), &document); err != nil {
+			return nil, fmt.Errorf("%s; the front matter must be YAML, so check its indents and put odd values in quotes", strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+	}
+	if len(document.Content) == 0 {
+		return nil, nil
+	}
+	top := document.Content[0]
+	if top.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("line %d: the front matter must be lines of the form key: value", top.Line)
+	}
+	var settings []setting
+	for pair := range slices.Chunk(top.Content, 2) {
+		s := setting{key: pair[0].Value, line: pair[0].Line, value: pair[1]}
+		if slices.ContainsFunc(settings, func(other setting) bool { return other.is(s.key) }) {
+			return nil, fmt.Errorf("line %d: %s is given twice; keep one", s.line, s.key)
+		}
+		if s.value.ShortTag() != "!!null" {
+			settings = append(settings, s)
+		}
+	}
+	return settings, nil
+}
+
+// quoteIfNeeded mends a line that is clear to a reader but is not YAML, such as
+// a description with a colon in it, or a pattern that begins with a star.
+func quoteIfNeeded(line string) string {
+	if yaml.Unmarshal([]byte(line), new(yaml.Node)) == nil {
+		return line
+	}
+	parts := plainPair.FindStringSubmatch(line)
+	return parts[1] + strconv.Quote(parts[2])
+}
+
+// keys and fields are the front matter's keys, and the Persona fields that they fill.
+var keys, fields = func() (keys, fields []string) {
+	for field := range reflect.TypeFor[Persona]().Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "-" {
+			keys, fields = append(keys, key), append(fields, field.Name)
+		}
+	}
+	return keys, fields
+}()
+
+func (p *Persona) set(s setting, agentFile bool) error {
+	i := slices.IndexFunc(keys, s.is)
+	if i < 0 {
+		// Hosts keep adding keys, so in their files only a near miss of ours is a slip.
+		if slices.ContainsFunc(agentKeys, s.is) || agentFile && spelling.Nearest(s.key, keys) == "" {
+			return nil
+		}
+		return fmt.Errorf("unknown key %s; %s", s.key, spelling.Hint(s.key, keys))
+	}
+	if err := s.decode(reflect.ValueOf(p).Elem().FieldByName(fields[i]).Addr().Interface()); err != nil {
+		return err
+	}
+	if agentFile {
+		p.Name = agentName(p.Name)
+	}
+	if fold(p.Model) == "inherit" {
+		p.Model = ""
+	}
+	return p.Normalized().Validate()
+}
+
+func (s setting) decode(field any) error {
+	var want string
+	var err error
+	switch field := field.(type) {
+	case *Duration:
+		return field.UnmarshalText([]byte(s.value.Value))
+	case *[]string:
+		*field, err = s.list()
+		want = "a list, such as [one, two]"
+	case *bool:
+		want, err = "true or false", yaml.Unmarshal([]byte(fold(s.value.Value)), field)
+	case *int64:
+		want, err = "a whole number", s.value.Decode(field)
+	default:
+		want, err = "text; put it in quotes", s.value.Decode(field)
+	}
+	if err != nil {
+		return fmt.Errorf("%s must be %s", s.key, want)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"time"
+
+	"agenticmail/personas"
+)
+
+// Kind is what an account stands for.
+type Kind string
+
+// The kinds of account.
+const (
+	Agent  Kind = "agent"
+	Person Kind = "person"
+	// Bridge is the inbox of one host's interactive sessions.
+	Bridge Kind = "bridge"
+)
+
+// Operator is the account of the person who runs the daemon.
+const Operator = "operator"
+
+// Account is an agent, a person or a bridge.
+type Account struct {
+	Name string
+	Kind Kind
+	// Host owns the account; empty for an unclaimed agent. It is the truth,
+	// whatever Persona.Host says.
+	Host    string
+	Persona personas.Persona
+	// Password is a hash, empty until one is made.
+	Password string
+	Stopped  bool
+	// Temporary accounts serve one job or team, and stay out of rosters.
+	Temporary bool
+	// Node holds the account's session and workspace.
+	Node string
+	// Pinned accounts have a workspace that exists only on Node, and wait for it.
+	Pinned     bool
+	CreatedAt  time.Time
+	LastTurnAt time.Time
+	// PromptedAt is when a bridge's user last typed a prompt.
+	PromptedAt time.Time
+}
+
+func (*Account) table() string { return "accounts" }
+
+func (a *Account) columns() []column {
+	return []column{
+		{"name", &a.Name}, {"kind", &a.Kind}, {"host", &a.Host}, {"persona", asJSON{&a.Persona}},
+		{"password", &a.Password}, {"stopped", &a.Stopped}, {"temporary", &a.Temporary}, {"node", &a.Node},
+		{"pinned", &a.Pinned}, {"created_at", &a.CreatedAt}, {"last_turn_at", &a.LastTurnAt}, {"prompted_at", &a.PromptedAt},
+	}
+}
+
+// Account finds an account by its name, which is in lower case.
+func (tx *Tx) Account(name string) (Account, bool) {
+	return find[Account](tx, "WHERE name = $1", name)
+}
+
+// Roster lists the accounts that are not temporary, by name.
+func (tx *Tx) Roster() []Account {
+	return list[Account](tx, "WHERE NOT temporary ORDER BY name")
+}
+
+// Accounts lists every account, by name.
+func (tx *Tx) Accounts() []Account { return list[Account](tx, "ORDER BY name") }
+
+// SaveAccount adds or rewrites an account.
+func (tx *Tx) SaveAccount(a *Account) {
+	if a.CreatedAt.IsZero() {
+		a.CreatedAt = tx.now
+	}
+	a.Pinned = a.Persona.Workspace != ""
+	upsert(tx, a, 1)
+	tx.Signal(Accounts)
+	tx.Signal(Work)
+}
+
+// MarkPrompted records that a bridge's user typed a prompt, which resets its budgets.
+func (tx *Tx) MarkPrompted(bridge string) {
+	tx.exec("UPDATE accounts SET prompted_at = $1 WHERE name = $2", tx.now, bridge)
+}
+
+// DeleteAccount removes an account with its folders, deliveries and sessions.
+// Its turns, and the mail that others hold, stay.
+func (tx *Tx) DeleteAccount(name string) {
+	tx.exec("DELETE FROM accounts WHERE name = $1", name)
+	tx.Signal(Accounts)
+	tx.Signal(MailOf(name))
+}

@@ -1,0 +1,101 @@
+package store
+
+import "time"
+
+// Item is a delivery together with its mail.
+type Item struct {
+	Delivery
+	Mail Mail
+}
+
+func (*Item) table() string { return "deliveries JOIN mails ON mails.id = deliveries.mail" }
+
+func (i *Item) columns() []column { return append(qualified(&i.Delivery), qualified(&i.Mail)...) }
+
+// Search picks from one account's deliveries. An empty field picks everything.
+type Search struct {
+	Account string
+	UID     int64
+	// AfterUID leaves out that uid and those before it.
+	AfterUID int64
+	Thread   int64
+	// InInbox leaves out filed mail, and Visible hidden mail.
+	InInbox, Visible bool
+	// Outsider keeps to the threads of work that this outside sender began.
+	Outsider string
+	Seen     *bool
+	// From, To, Subject and Text are parts to find, in any letter case.
+	From, To, Subject, Text string
+	Since, Before           time.Time
+
+	Limit, Offset int
+	OldestFirst   bool
+}
+
+func (s Search) where() *where {
+	w := &where{}
+	w.and("deliveries.account = ?", s.Account)
+	if s.UID != 0 {
+		w.and("deliveries.uid = ?", s.UID)
+	}
+	if s.AfterUID != 0 {
+		w.and("deliveries.uid > ?", s.AfterUID)
+	}
+	if s.Thread != 0 {
+		w.and("mails.thread = ?", s.Thread)
+	}
+	if s.InInbox {
+		w.and("NOT deliveries.filed")
+	}
+	if s.Visible {
+		w.and("NOT deliveries.hidden")
+	}
+	if s.Outsider != "" {
+		w.and("EXISTS (SELECT 1 FROM requests r WHERE r.thread = mails.thread AND r.outsider = ?)", s.Outsider)
+	}
+	if s.Seen != nil {
+		w.and("deliveries.seen = ?", *s.Seen)
+	}
+	if !s.Since.IsZero() {
+		w.and("mails.stored_at >= ?", s.Since)
+	}
+	if !s.Before.IsZero() {
+		w.and("mails.stored_at < ?", s.Before)
+	}
+	w.contains("mails.sender", s.From)
+	w.contains("mails.to_list || mails.cc_list", s.To)
+	w.contains("mails.subject", s.Subject)
+	w.contains("mails.subject || ' ' || (SELECT text FROM bodies WHERE bodies.mail = mails.id)", s.Text)
+	return w
+}
+
+// Inbox lists what a search picks, newest first unless it says otherwise.
+func (tx *Tx) Inbox(s Search) []Item {
+	order := "deliveries.uid DESC"
+	if s.OldestFirst {
+		order = "deliveries.uid"
+	}
+	w := s.where()
+	page := w.page(order, s.Limit, s.Offset)
+	return list[Item](tx, page, w.args...)
+}
+
+// Item finds the one mail that a search by uid picks.
+func (tx *Tx) Item(s Search) (Item, bool) {
+	if s.UID <= 0 {
+		return Item{}, false
+	}
+	return first(tx.Inbox(s))
+}
+
+// HeldItems lists the held deliveries of all accounts, oldest first.
+func (tx *Tx) HeldItems() []Item {
+	return list[Item](tx, "WHERE deliveries.wake = 'held' ORDER BY deliveries.id")
+}
+
+// StrangersHeld counts the held mails from senders whom nobody accepted that
+// came in a span of time.
+func (tx *Tx) StrangersHeld(since, before time.Time) int {
+	return value[int](tx, `SELECT COUNT(DISTINCT d.mail) FROM deliveries d JOIN mails m ON m.id = d.mail
+		WHERE d.wake = 'held' AND NOT m.accepted AND m.stored_at >= $1 AND m.stored_at < $2`, since, before)
+}

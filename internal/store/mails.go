@@ -1,0 +1,97 @@
+package store
+
+import "time"
+
+// Mail is what the store knows of a mail without reading its body. Addresses
+// of our own accounts are in their local form, however the mail spelled them.
+type Mail struct {
+	ID         int64
+	Thread     int64
+	MessageID  string
+	InReplyTo  string
+	References []string
+	From       string
+	// Account is the sender's, empty for outside mail and the daemon's.
+	Account string
+	To, Cc  []string
+	Subject string
+	// Preview is the start of the new text.
+	Preview string
+	Size    int64
+	// Kind is email.KindAnswer, email.KindNote or empty.
+	Kind string
+	// Outside mail came from a watched mailbox.
+	Outside bool
+	// Accepted mail came from our own accounts, or from a sender whom a
+	// recipient trusts, or was released.
+	Accepted bool
+	// Turn sent the mail, while it worked on Request.
+	Turn     int64
+	Request  int64
+	StoredAt time.Time
+}
+
+func (*Mail) table() string { return "mails" }
+
+func (m *Mail) columns() []column {
+	return []column{
+		{"id", &m.ID}, {"thread", &m.Thread}, {"message_id", &m.MessageID}, {"in_reply_to", &m.InReplyTo},
+		{"refs", asJSON{&m.References}}, {"sender", &m.From}, {"account", &m.Account},
+		{"to_list", asJSON{&m.To}}, {"cc_list", asJSON{&m.Cc}}, {"subject", &m.Subject}, {"preview", &m.Preview},
+		{"size", &m.Size}, {"kind", &m.Kind}, {"outside", &m.Outside}, {"accepted", &m.Accepted},
+		{"turn", &m.Turn}, {"request", &m.Request}, {"stored_at", &m.StoredAt},
+	}
+}
+
+// AddMail stores a mail with its bytes, and its text for searching.
+func (tx *Tx) AddMail(m *Mail, raw []byte, text string) {
+	m.Size, m.StoredAt = int64(len(raw)), tx.now
+	insert(tx, m)
+	tx.exec("INSERT INTO bodies (mail, text, raw) VALUES ($1, $2, $3)", m.ID, text, raw)
+}
+
+// Accept marks a mail as accepted.
+func (tx *Tx) Accept(mail int64) { tx.exec("UPDATE mails SET accepted = TRUE WHERE id = $1", mail) }
+
+// Mail finds a mail by its id.
+func (tx *Tx) Mail(id int64) (Mail, bool) { return find[Mail](tx, "WHERE id = $1", id) }
+
+// Raw is a mail's bytes as they came.
+func (tx *Tx) Raw(mail int64) []byte {
+	return value[[]byte](tx, "SELECT raw FROM bodies WHERE mail = $1", mail)
+}
+
+// Text is the new text of a mail, without its quoted history.
+func (tx *Tx) Text(mail int64) string {
+	return value[string](tx, "SELECT text FROM bodies WHERE mail = $1", mail)
+}
+
+// MailsByMessageID lists the posted mails that carry an id, oldest first.
+// Nothing keeps two senders from using the same one.
+func (tx *Tx) MailsByMessageID(messageID string) []Mail {
+	return list[Mail](tx, "WHERE message_id = $1 AND thread <> 0 ORDER BY id", messageID)
+}
+
+// ThreadMails lists a thread's mail, oldest first.
+func (tx *Tx) ThreadMails(thread int64) []Mail {
+	return list[Mail](tx, "WHERE thread = $1 ORDER BY id", thread)
+}
+
+// SentFor lists the mail that an agent sent while it worked on a request, oldest first.
+func (tx *Tx) SentFor(request int64) []Mail {
+	return list[Mail](tx, "WHERE request = $1 AND request <> 0 ORDER BY id", request)
+}
+
+// UnseenMails lists, newest first, the mail of a turn's thread that its account
+// sent or may read, that no turn is due to show it, and that its session has
+// not seen.
+func (tx *Tx) UnseenMails(t Turn, limit int) []Mail {
+	return list[Mail](tx, `
+		LEFT JOIN deliveries d ON d.mail = mails.id AND d.account = $1
+		WHERE mails.thread = $2
+		AND (mails.account = $1 OR (NOT d.hidden AND d.wake NOT IN ('pending', 'running')))
+		AND NOT EXISTS (
+			SELECT 1 FROM turns t WHERE t.thread = $2 AND t.account = $1 AND t.session_id = $3 AND t.state = 'done'
+			AND $3 <> '' AND (t.started_at > mails.stored_at OR t.id = mails.turn OR t.id = d.turn))
+		ORDER BY mails.id DESC LIMIT $4`, t.Account, t.Thread, t.SessionID, limit)
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"time"
+
+	"agenticmail/hosts"
+)
+
+// Node is one daemon.
+type Node struct {
+	Name string
+	// Home tells two daemons apart that were given the same name.
+	Home       string
+	Hosts      []string
+	Version    string
+	StartedAt  time.Time
+	AliveUntil time.Time
+}
+
+func (*Node) table() string { return "nodes" }
+
+func (n *Node) columns() []column {
+	return []column{
+		{"name", &n.Name}, {"home", &n.Home}, {"hosts", asJSON{&n.Hosts}}, {"version", &n.Version},
+		{"started_at", &n.StartedAt}, {"alive_until", &n.AliveUntil},
+	}
+}
+
+// Node finds a node by its name.
+func (tx *Tx) Node(name string) (Node, bool) { return find[Node](tx, "WHERE name = $1", name) }
+
+// Nodes lists every node that has used the store, by name.
+func (tx *Tx) Nodes() []Node { return list[Node](tx, "ORDER BY name") }
+
+// SaveNode adds or rewrites a node.
+func (tx *Tx) SaveNode(n *Node) { upsert(tx, n, 1) }
+
+// Adopt gives one node all that other nodes had. A store on one machine has
+// only one node, whose name changes with the machine's.
+func (tx *Tx) Adopt(node string) {
+	tx.exec("UPDATE accounts SET node = $1 WHERE node NOT IN ('', $1)", node)
+	tx.exec("UPDATE sessions SET node = $1 WHERE node <> $1", node)
+	tx.exec("UPDATE turns SET node = $1 WHERE busy AND node <> $1", node)
+	tx.exec("DELETE FROM host_waits WHERE node <> $1", node)
+	tx.exec("DELETE FROM nodes WHERE name <> $1", node)
+}
+
+// HostWait is why a host's turns wait on a node. It lasts until a turn succeeds there.
+type HostWait struct {
+	Node    string
+	Host    string
+	Failure hosts.FailureKind
+	Message string
+	Fix     string
+	Since   time.Time
+	RetryAt time.Time
+}
+
+func (*HostWait) table() string { return "host_waits" }
+
+func (w *HostWait) columns() []column {
+	return []column{
+		{"node", &w.Node}, {"host", &w.Host}, {"failure", &w.Failure}, {"message", &w.Message},
+		{"fix", &w.Fix}, {"since", &w.Since}, {"retry_at", &w.RetryAt},
+	}
+}
+
+// HostWait finds why a host waits on a node.
+func (tx *Tx) HostWait(node, host string) (HostWait, bool) {
+	return find[HostWait](tx, "WHERE node = $1 AND host = $2", node, host)
+}
+
+// HostWaits lists the waiting hosts of all nodes.
+func (tx *Tx) HostWaits() []HostWait { return list[HostWait](tx, "ORDER BY node, host") }
+
+// SaveHostWait adds or rewrites a wait.
+func (tx *Tx) SaveHostWait(w *HostWait) {
+	upsert(tx, w, 2)
+	tx.Signal(Work)
+}
+
+// EndHostWait records that a host works again.
+func (tx *Tx) EndHostWait(node, host string) {
+	tx.exec("DELETE FROM host_waits WHERE node = $1 AND host = $2", node, host)
+}

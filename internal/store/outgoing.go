@@ -1,0 +1,47 @@
+package store
+
+import "time"
+
+// Outgoing is one mail for one outside address. Its State is Held, Pending,
+// Done once the server took it, Failed, or Skipped if it was dropped.
+type Outgoing struct {
+	ID        int64
+	Mail      int64
+	Recipient string
+	State     Wake
+	Reason    string
+	Attempts  int
+	NotBefore time.Time
+}
+
+func (*Outgoing) table() string { return "outgoing" }
+
+func (o *Outgoing) columns() []column {
+	return []column{
+		{"id", &o.ID}, {"mail", &o.Mail}, {"recipient", &o.Recipient}, {"state", &o.State},
+		{"reason", &o.Reason}, {"attempts", &o.Attempts}, {"not_before", &o.NotBefore},
+	}
+}
+
+// SaveOutgoing queues a mail that has no id yet, or rewrites one that has.
+func (tx *Tx) SaveOutgoing(o *Outgoing) {
+	if o.ID == 0 {
+		insert(tx, o)
+	} else {
+		update(tx, o)
+	}
+	tx.Signal(Outbound)
+}
+
+// Outgoing finds a queued mail by its id.
+func (tx *Tx) Outgoing(id int64) (Outgoing, bool) { return find[Outgoing](tx, "WHERE id = $1", id) }
+
+// OutgoingOf lists a mail's outside recipients.
+func (tx *Tx) OutgoingOf(mail int64) []Outgoing {
+	return list[Outgoing](tx, "WHERE mail = $1 ORDER BY id", mail)
+}
+
+// OutgoingIn lists the queued mail in one state, oldest first.
+func (tx *Tx) OutgoingIn(state Wake) []Outgoing {
+	return list[Outgoing](tx, "WHERE state = $1 ORDER BY id", state)
+}

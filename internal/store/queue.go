@@ -1,0 +1,72 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// ready picks the deliveries that a turn could take at the time $1. An answer
+// waits for the other answers that its request is owed.
+const ready = `deliveries.wake = 'pending' AND deliveries.not_before <= $1
+	AND NOT (deliveries.answer AND EXISTS (
+		SELECT 1 FROM requests sub WHERE sub.parent = deliveries.request AND sub.parent <> 0 AND sub.holds AND sub.outcome = ''))`
+
+// Claimant is a node that looks for work.
+type Claimant struct {
+	Node string
+	// Hosts are those that can run a turn there now.
+	Hosts []string
+}
+
+// NextAccount gives the idle agent with ready mail that has gone longest
+// without a turn. An account stays with its node while that is alive and runs
+// its host, and for good if it is pinned.
+func (tx *Tx) NextAccount(c Claimant) (Account, bool) {
+	for {
+		a, ok := find[Account](tx, `
+			WHERE queued AND kind = 'agent' AND NOT stopped AND host <> '' AND $3 LIKE '% ' || host || ' %'
+			AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = accounts.name AND busy)
+			AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.account = accounts.name AND `+ready+`)
+			AND (node IN ('', $2) OR (NOT pinned AND NOT EXISTS (
+				SELECT 1 FROM nodes WHERE nodes.name = accounts.node AND alive_until > $1
+				AND nodes.hosts LIKE '%"' || accounts.host || '"%')))
+			ORDER BY last_turn_at LIMIT 1`+tx.engine.skipLocked(), tx.now, c.Node, " "+strings.Join(c.Hosts, " ")+" ")
+		// Another node's claim can commit between the query's snapshot and its row lock.
+		if _, busy := tx.BusyTurn(a.Name); !ok || !busy {
+			return a, ok
+		}
+	}
+}
+
+// OldestReady gives the mail that an account's next turn starts from.
+func (tx *Tx) OldestReady(account string) (Item, bool) {
+	return find[Item](tx, "WHERE deliveries.account = $2 AND "+ready+" ORDER BY deliveries.id LIMIT 1", tx.now, account)
+}
+
+// PendingInThread lists an account's pending mail in one thread, oldest first.
+func (tx *Tx) PendingInThread(account string, thread int64, limit int) []Item {
+	return list[Item](tx, `WHERE mails.thread = $2 AND deliveries.wake = 'pending'
+		AND deliveries.id = (SELECT id FROM deliveries d WHERE d.mail = mails.id AND d.account = $1)
+		ORDER BY mails.id LIMIT $3`, account, thread, limit)
+}
+
+// NextDue is when delayed mail or a waiting host next becomes ready; zero if nothing waits.
+func (tx *Tx) NextDue(node string) time.Time {
+	return value[time.Time](tx, `SELECT MIN(due) FROM (
+		SELECT MIN(not_before) AS due FROM deliveries WHERE wake = 'pending' AND not_before > 0 AND not_before > $1
+		UNION ALL SELECT MIN(retry_at) FROM host_waits WHERE node = $2 AND retry_at > $1) AS dues`, tx.now, node)
+}
+
+// Backlog is one account's pending mail.
+type Backlog struct {
+	Account string
+	Count   int
+	Oldest  time.Time
+}
+
+// Backlogs lists the accounts that have pending mail.
+func (tx *Tx) Backlogs() []Backlog {
+	return query(tx, func(b *Backlog) []any { return []any{&b.Account, &b.Count, &b.Oldest} },
+		`SELECT d.account, COUNT(*), MIN(m.stored_at) FROM deliveries d JOIN mails m ON m.id = d.mail
+		WHERE d.wake = 'pending' GROUP BY d.account ORDER BY d.account`)
+}

@@ -1,0 +1,207 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// record is a struct that is one row of a table. It lists its columns once,
+// and list, find, insert, update and upsert write the SQL from that.
+type record interface {
+	table() string
+	columns() []column
+}
+
+type column struct {
+	name  string
+	field any // a pointer into the record
+}
+
+// pointerTo lets the compiler infer *T from T.
+type pointerTo[T any] interface {
+	*T
+	record
+}
+
+// list selects records; rest is all that follows the FROM clause.
+func list[T any, P pointerTo[T]](tx *Tx, rest string, args ...any) []T {
+	r := P(new(T))
+	from := "SELECT " + names(qualified(r)) + " FROM " + r.table()
+	return query(tx, func(row *T) []any { return fields(P(row).columns()) }, from+" "+rest, args...)
+}
+
+// find selects at most one record.
+func find[T any, P pointerTo[T]](tx *Tx, rest string, args ...any) (T, bool) {
+	return first(list[T, P](tx, rest, args...))
+}
+
+// insert adds a record whose first column is a generated id, and sets that.
+func insert(tx *Tx, r record) {
+	id, rest := r.columns()[0], r.columns()[1:]
+	*id.field.(*int64) = value[int64](tx, insertion(r, rest)+" RETURNING id", fields(rest)...)
+}
+
+// update rewrites the record that has the same first column.
+func update(tx *Tx, r record) {
+	cols := r.columns()
+	sets := make([]string, len(cols))
+	for i, c := range cols {
+		sets[i] = c.name + " = $" + strconv.Itoa(i+1)
+	}
+	tx.exec("UPDATE "+r.table()+" SET "+strings.Join(sets[1:], ", ")+" WHERE "+sets[0], fields(cols)...)
+}
+
+// upsert adds a record, or rewrites the one with the same first keys columns.
+func upsert(tx *Tx, r record, keys int) {
+	cols := r.columns()
+	var sets []string
+	for _, c := range cols[keys:] {
+		sets = append(sets, c.name+" = excluded."+c.name)
+	}
+	tx.exec(insertion(r, cols)+" ON CONFLICT ("+names(cols[:keys])+") DO UPDATE SET "+strings.Join(sets, ", "), fields(cols)...)
+}
+
+func insertion(r record, cols []column) string {
+	marks := make([]string, len(cols))
+	for i := range cols {
+		marks[i] = "$" + strconv.Itoa(i+1)
+	}
+	return "INSERT INTO " + r.table() + " (" + names(cols) + ") VALUES (" + strings.Join(marks, ", ") + ")"
+}
+
+// qualified gives r's columns under names that hold in a join.
+func qualified(r record) []column {
+	cols := r.columns()
+	for i, c := range cols {
+		if !strings.Contains(c.name, ".") {
+			cols[i].name = r.table() + "." + c.name
+		}
+	}
+	return cols
+}
+
+func names(cols []column) string {
+	all := make([]string, len(cols))
+	for i, c := range cols {
+		all[i] = c.name
+	}
+	return strings.Join(all, ", ")
+}
+
+func fields(cols []column) []any {
+	all := make([]any, len(cols))
+	for i, c := range cols {
+		all[i] = c.field
+	}
+	return all
+}
+
+// where builds a WHERE clause from the conditions that a caller set.
+type where struct {
+	terms []string
+	args  []any
+}
+
+// and adds a condition in which each ? stands for the next of args.
+func (w *where) and(term string, args ...any) {
+	for _, arg := range args {
+		w.args = append(w.args, arg)
+		term = strings.Replace(term, "?", "$"+strconv.Itoa(len(w.args)), 1)
+	}
+	w.terms = append(w.terms, term)
+}
+
+// contains adds a search for text, whatever its letter case, in a SQL expression.
+func (w *where) contains(expr, text string) {
+	if text != "" {
+		escaped := strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text)
+		w.and("LOWER("+expr+`) LIKE LOWER(?) ESCAPE '\'`, "%"+escaped+"%")
+	}
+}
+
+// page gives the clause, then the order, then the bounds. A limit of 0 is none.
+func (w *where) page(order string, limit, offset int) string {
+	if limit <= 0 {
+		limit = 1 << 40
+	}
+	w.args = append(w.args, limit, max(offset, 0))
+	return fmt.Sprintf("%s ORDER BY %s LIMIT $%d OFFSET $%d", w, order, len(w.args)-1, len(w.args))
+}
+
+func (w *where) String() string {
+	if len(w.terms) == 0 {
+		return ""
+	}
+	return "WHERE " + strings.Join(w.terms, " AND ")
+}
+
+// asJSON keeps a value in a text column.
+type asJSON struct{ v any }
+
+func (j asJSON) Scan(src any) error {
+	var text sql.NullString
+	if err := text.Scan(src); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), j.v)
+}
+
+// asMillis keeps a time in an integer column, the zero time as 0.
+type asMillis struct{ t *time.Time }
+
+func (m asMillis) Scan(src any) error {
+	var ms sql.NullInt64
+	err := ms.Scan(src)
+	if ms.Int64 != 0 {
+		*m.t = time.UnixMilli(ms.Int64)
+	}
+	return err
+}
+
+// encode turns arguments into what both engines store alike.
+func encode(args []any) []any {
+	out := make([]any, len(args))
+	for i, arg := range args {
+		switch v := arg.(type) {
+		case time.Time:
+			out[i] = millis(v)
+		case *time.Time:
+			out[i] = millis(*v)
+		case string:
+			out[i] = storable(v)
+		case *string:
+			out[i] = storable(*v)
+		case asJSON:
+			text, _ := json.Marshal(v.v) // only plain data is ever wrapped
+			out[i] = string(text)
+		default:
+			out[i] = arg
+		}
+	}
+	return out
+}
+
+func decode(fields []any) []any {
+	for i, field := range fields {
+		if t, ok := field.(*time.Time); ok {
+			fields[i] = asMillis{t}
+		}
+	}
+	return fields
+}
+
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// storable replaces what PostgreSQL refuses in text.
+func storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}

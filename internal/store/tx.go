@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+// Tx is a transaction. Its methods return no errors. As with a bufio.Writer,
+// the first failure sticks: later calls do nothing and find nothing, the
+// transaction rolls back, and Read or Write returns that failure in place of
+// whatever the function concluded.
+type Tx struct {
+	ctx    context.Context
+	link   *link
+	engine engine
+	now    time.Time
+	topics []Topic
+	err    error
+}
+
+// Now is the database's clock at the start of the transaction.
+func (tx *Tx) Now() time.Time { return tx.now }
+
+// Signal wakes the subscribers of topic, on every node, when tx commits.
+func (tx *Tx) Signal(topic Topic) {
+	if !slices.Contains(tx.topics, topic) {
+		tx.topics = append(tx.topics, topic)
+	}
+}
+
+// Attempt runs fn under a savepoint. If fn fails, its changes are undone and
+// the transaction goes on.
+func (tx *Tx) Attempt(fn func(*Tx) error) error {
+	tx.exec("SAVEPOINT attempt")
+	if tx.err != nil {
+		return tx.err
+	}
+	err := tx.run(fn)
+	if err != nil {
+		tx.err = nil
+		tx.exec("ROLLBACK TO SAVEPOINT attempt")
+	}
+	tx.exec("RELEASE SAVEPOINT attempt")
+	return err
+}
+
+// run calls fn and gives the first thing that went wrong. A panic counts,
+// because one bad mail must not take down the writer that all mail shares.
+func (tx *Tx) run(fn func(*Tx) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
+		}
+		if tx.err != nil {
+			err = tx.err
+		}
+	}()
+	if tx.err != nil {
+		return tx.err
+	}
+	return fn(tx)
+}
+
+func (tx *Tx) fail(err error) {
+	if err != nil && tx.err == nil {
+		tx.err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+}
+
+// exec runs one statement and returns the number of rows that it changed.
+func (tx *Tx) exec(query string, args ...any) int64 {
+	if tx.err != nil {
+		return 0
+	}
+	stmt, err := tx.link.prepare(tx.ctx, query) //nolint:sqlclosecheck // the link keeps it
+	if err != nil {
+		tx.fail(err)
+		return 0
+	}
+	result, err := stmt.ExecContext(tx.ctx, encode(args)...)
+	if err != nil {
+		tx.fail(err)
+		return 0
+	}
+	changed, _ := result.RowsAffected() // both drivers always know
+	return changed
+}
+
+// script runs several statements that take no arguments.
+func (tx *Tx) script(sql string) {
+	if tx.err == nil {
+		_, err := tx.link.conn.ExecContext(tx.ctx, sql)
+		tx.fail(err)
+	}
+}
+
+// query runs a query and scans each row into the places that fields names.
+func query[T any](tx *Tx, fields func(*T) []any, query string, args ...any) []T {
+	if tx.err != nil {
+		return nil
+	}
+	stmt, err := tx.link.prepare(tx.ctx, query) //nolint:sqlclosecheck // the link keeps it
+	if err != nil {
+		tx.fail(err)
+		return nil
+	}
+	rows, err := stmt.QueryContext(tx.ctx, encode(args)...)
+	if err != nil {
+		tx.fail(err)
+		return nil
+	}
+	defer rows.Close()
+	var found []T
+	for tx.err == nil && rows.Next() {
+		var row T
+		tx.fail(rows.Scan(decode(fields(&row))...))
+		found = append(found, row)
+	}
+	if tx.fail(rows.Err()); tx.err != nil {
+		return nil
+	}
+	return found
+}
+
+// values runs a query of one column.
+func values[T any](tx *Tx, sql string, args ...any) []T {
+	return query(tx, func(v *T) []any { return []any{v} }, sql, args...)
+}
+
+// value runs a query of one column and at most one row.
+func value[T any](tx *Tx, sql string, args ...any) T {
+	v, _ := first(values[T](tx, sql, args...))
+	return v
+}
+
+func first[T any](rows []T) (row T, ok bool) {
+	if len(rows) == 0 {
+		return row, false
+	}
+	return rows[0], true
+}

@@ -5,9 +5,9 @@ import "time"
 // Outcome is how a request was closed.
 type Outcome string
 
-// The outcomes. A request without one is Open.
+// The outcomes. A request without one is StillOpen.
 const (
-	Open      Outcome = ""
+	StillOpen Outcome = ""
 	Answered  Outcome = "answered"
 	NoReply   Outcome = "no-reply"
 	GaveUp    Outcome = "failed"

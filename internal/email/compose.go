@@ -49,7 +49,11 @@ func Compose(d Draft) ([]byte, error) {
 	buf.Grow(size + size/16 + 2048)
 	err = root.write(func(content message.Header) (*message.Writer, error) {
 		for f := h.Fields(); f.Next(); { // go-message writes the last added first
-			content.Add(f.Key(), f.Value())
+			line, err := f.Raw()
+			if err != nil {
+				return nil, err
+			}
+			content.AddRaw(respell(line))
 		}
 		return message.CreateWriter(&buf, content)
 	})
@@ -63,6 +67,16 @@ func Compose(d Draft) ([]byte, error) {
 		return nil, err
 	}
 	return buf.Bytes(), nil
+}
+
+// respell gives a field its documented name, where go-message has lowered letters.
+func respell(line []byte) []byte {
+	for _, name := range []string{"Message-ID", wakeField, hopsField, kindField} {
+		if strings.EqualFold(fieldName(line), name) {
+			copy(line, name)
+		}
+	}
+	return line
 }
 
 func draftHeader(d Draft) (mail.Header, error) {

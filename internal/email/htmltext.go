@@ -2,6 +2,7 @@ package email
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,7 +38,7 @@ const maxIndent = 8
 // nesting or take quadratic time over it, and escape text for a markdown parser
 // where a model should read what was typed.
 func htmlText(source string) string {
-	var w textWriter
+	w := textWriter{levels: map[atom.Atom]int{}}
 	z := html.NewTokenizer(strings.NewReader(source))
 	for {
 		switch kind := z.Next(); kind {
@@ -81,7 +82,9 @@ type textWriter struct {
 	levels map[atom.Atom]int
 	marker string // opens the next line of a list item or a heading
 	gap    string // comes before the next word of this line
-	blank  bool   // a blank line is due
+	blanks int    // blank lines that are due
+	quotes int    // the quote depth of the last line
+	tight  bool   // the open p is one of Outlook's, which stands for a line
 }
 
 const maxOpen = 32
@@ -98,20 +101,25 @@ func attribute(t html.Token, key string) string {
 }
 
 func (w *textWriter) start(t html.Token) {
-	if w.levels == nil {
-		w.levels = map[atom.Atom]int{}
-	}
 	if t.DataAtom == atom.A {
 		w.end(atom.A) // links do not nest
 	}
 	w.levels[t.DataAtom]++
 	e := element{tag: t.DataAtom, level: w.levels[t.DataAtom]}
+	if t.DataAtom == atom.P {
+		w.tight = strings.Contains(attribute(t, "class"), "Mso")
+	}
 	w.separate(t.DataAtom)
 	switch t.DataAtom {
+	case atom.Div, atom.Span:
+		// What the sender's reader did not show is no part of what they said.
+		e.hidden = strings.Contains(strings.ReplaceAll(attribute(t, "style"), " ", ""), "display:none")
 	case atom.Style, atom.Script, atom.Title, atom.Template, atom.Iframe, atom.Noscript, atom.Noembed, atom.Noframes:
 		e.hidden = true
 	case atom.Br:
-		w.blank = w.blank || len(w.line) == 0
+		if len(w.line) == 0 {
+			w.blanks = 1
+		}
 		w.endLine()
 	case atom.Hr:
 		w.word("---")
@@ -138,7 +146,7 @@ func (w *textWriter) start(t html.Token) {
 			list.number++
 		}
 	case atom.Td, atom.Th:
-		w.gap = " | "
+		w.gap = clip(strings.TrimRight(w.gap, " "), 32) + " | " // empty cells keep their column
 	case atom.Pre:
 		// Thunderbird puts quoted plain text and signatures into pre.
 		if w.innermost(atom.Pre, atom.Blockquote) == nil && !strings.HasPrefix(attribute(t, "class"), "moz-") {
@@ -183,6 +191,13 @@ func (w *textWriter) end(tag atom.Atom) {
 		}
 	}
 	w.separate(tag)
+	if tag == atom.Li || isHeading(tag) {
+		w.marker = ""
+	}
+}
+
+func isHeading(tag atom.Atom) bool {
+	return slices.Contains([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, tag)
 }
 
 func (w *textWriter) close() {
@@ -194,7 +209,7 @@ func (w *textWriter) close() {
 	case e.href != "":
 		w.link(e)
 	case e.tag == atom.Pre && e.suffix != "":
-		w.blank = false
+		w.blanks = 0
 		w.word(e.suffix)
 	case len(w.line) > 0 && !w.hidden():
 		w.line = append(w.line, e.suffix...)
@@ -225,28 +240,23 @@ func (w *textWriter) separate(tag atom.Atom) {
 		w.endLine()
 	case atom.P, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Blockquote, atom.Pre, atom.Hr, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 		w.endLine()
-		w.blank = w.blank || w.innermost(atom.Ul, atom.Ol) == nil
+		if w.innermost(atom.Ul, atom.Ol) == nil && (tag != atom.P || !w.tight) {
+			w.blanks = 1
+		}
 	}
 }
 
 func (w *textWriter) innermost(tags ...atom.Atom) *element {
 	for i := len(w.open) - 1; i >= 0; i-- {
-		for _, tag := range tags {
-			if w.open[i].tag == tag {
-				return &w.open[i]
-			}
+		if slices.Contains(tags, w.open[i].tag) {
+			return &w.open[i]
 		}
 	}
 	return nil
 }
 
 func (w *textWriter) hidden() bool {
-	for _, e := range w.open {
-		if e.hidden {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(w.open, func(e element) bool { return e.hidden })
 }
 
 func (w *textWriter) text(s string) {
@@ -258,7 +268,9 @@ func (w *textWriter) text(s string) {
 			text, ended := strings.CutSuffix(line, "\n")
 			w.line = append(w.line, text...)
 			if ended {
-				w.blank = w.blank || len(w.line) == 0 && !strings.HasSuffix(w.out.String(), "```\n")
+				if len(w.line) == 0 && !strings.HasSuffix(w.out.String(), "```\n") {
+					w.blanks++
+				}
 				w.endLine()
 			}
 		}
@@ -280,6 +292,9 @@ func (w *textWriter) text(s string) {
 }
 
 func (w *textWriter) word(s string) {
+	if w.hidden() {
+		return
+	}
 	if len(w.line) > 0 {
 		w.line = append(w.line, w.gap...)
 	}
@@ -296,24 +311,25 @@ func (w *textWriter) endLine() {
 	})
 	w.line = w.line[:0]
 	if text == "" {
-		w.blank = true
+		w.blanks = max(w.blanks, 1)
 		return
 	}
-	var prefixes []string
+	prefixes, quotes := make([]string, 0, maxIndent+3), 0
 	for i := range w.open {
 		e := &w.open[i]
 		if e.start = -1; e.prefix != "" && len(prefixes) < maxIndent {
 			prefixes = append(prefixes, e.prefix)
+			quotes += strings.Count(e.prefix, ">")
 		}
 	}
 	if n := len(prefixes); n > 0 && prefixes[n-1] != "> " && w.marker != "" {
 		prefixes = prefixes[:n-1] // the marker takes the place of its list's indent
 	}
-	if w.blank {
-		w.out.WriteByte('\n')
+	for range w.blanks {
+		w.out.WriteString(strings.Repeat(">", min(quotes, w.quotes, 1)) + "\n")
 	}
 	for _, s := range append(prefixes, w.marker, text, "\n") {
 		w.out.WriteString(s)
 	}
-	w.marker, w.blank = "", false
+	w.marker, w.blanks, w.quotes = "", 0, quotes
 }

@@ -1,0 +1,283 @@
+package email
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// An opener is the lines that a client writes above history: a banner
+// ("-----Original Message-----"), a copy of the header, an attribution
+// ("On …, Ada wrote:"), or several of them in a row.
+type opener struct {
+	start, end int
+	// sure is set if no person would have typed it, so that it counts without a ">" below.
+	sure bool
+	// attribution is set if it is an attribution and nothing else.
+	attribution bool
+}
+
+// openers returns the openers outside quotes and code, as far as the first
+// banner of a forward, and whether there is such a banner.
+func (p page) openers(m *Mail) (found []opener, forwarded bool) {
+	for i := 0; i < len(p.lines); i++ {
+		if !p.is(i, plainLine) {
+			continue
+		}
+		title := bannerTitle(p.lines[i])
+		if containsAny(title, forwardTitles) {
+			return found, true
+		}
+		o := opener{start: i, end: i + 1, sure: true}
+		if !containsAny(title, historyTitles) && !isGroupWise(strings.TrimSpace(p.lines[i])) {
+			if o.end = p.headerCopy(i); o.end == i {
+				if o = p.attributionAt(i, m); o.end == i {
+					continue
+				}
+			}
+		}
+		if last := len(found) - 1; last >= 0 && p.next(found[last].end) == i {
+			found[last] = opener{start: found[last].start, end: o.end, sure: found[last].sure || o.sure}
+		} else {
+			found = append(found, o)
+		}
+		i = o.end - 1
+	}
+	return found, false
+}
+
+var (
+	historyTitles = []string{
+		"original message", "original mail", "original email", "reply message", "replied message",
+		"ursprüngliche nachricht", "original-nachricht", "originalnachricht", "original nachricht", "antwort nachricht",
+		"message d'origine", "message d’origine", "message original", "mail original", "mail d'origine",
+		"mensaje original", "mensagem original", "missatge original", "mesaj original", "messaggio originale",
+		"oorspronkelijk bericht", "origineel bericht", "ursprungligt meddelande", "originalmeddelande",
+		"oprindelig meddelelse", "opprinnelig melding", "alkuperäinen viesti", "oryginalna wiadomość", "wiadomość oryginalna",
+		"původní zpráva", "původní e-mail", "pôvodná správa", "eredeti üzenet", "orijinal mesaj", "özgün ileti", "αρχικό μήνυμα",
+		"исходное сообщение", "вихідне повідомлення", "הודעה מקורית", "الرسالة الأصلية",
+		"原始邮件", "原邮件", "邮件原件", "原始郵件", "元のメッセージ", "オリジナルメッセージ", "원본 메일", "원본 메시지", "원본 이메일",
+	}
+	forwardTitles = []string{
+		"forwarded", "weitergeleitet", "transféré", "réexpédié", "reenviado", "encaminhad", "inoltrato", "doorgestuurd",
+		"vidarebefordrat", "videresendt", "välitetty", "edelleenlähetetty", "przekaz", "přeposlan", "továbbított",
+		"пересылаем", "пересланн", "переадресованн", "转发", "轉寄", "転送", "전달",
+	}
+)
+
+// bannerTitle returns, in lower case, the words between a banner's dashes. The
+// banner of Apple Mail's forwards is a short line with a colon instead.
+func bannerTitle(line string) string {
+	line = strings.TrimSpace(line)
+	title := strings.TrimLeft(line, "-_=—<* ")
+	if len(line)-len(title) < 3 {
+		if len(line) < 80 && endsWithColon(line) {
+			if title = strings.ToLower(line); containsAny(title, forwardTitles) {
+				return title
+			}
+		}
+		return ""
+	}
+	// Samsung runs the copy of the header on after the closing dashes.
+	for _, closing := range []string{"--", "__", "==", "——"} {
+		if words, _, ok := strings.Cut(title, closing); ok && len(words) < 80 {
+			return strings.ToLower(strings.ReplaceAll(words, "\u00a0", " "))
+		}
+	}
+	return ""
+}
+
+// isGroupWise spots ">>> Ada <ada@example.com> 3/1/2026 9:00 AM >>>".
+func isGroupWise(line string) bool {
+	return strings.HasPrefix(line, ">>> ") && strings.HasSuffix(line, " >>>") && datePattern().MatchString(line)
+}
+
+type labelKind uint8
+
+const (
+	fromLabel labelKind = 1 << iota
+	dateLabel
+	subjectLabel
+	otherLabel
+)
+
+var labels = sync.OnceValue(func() map[string]labelKind {
+	all := map[string]labelKind{}
+	for kind, names := range map[labelKind]string{
+		fromLabel: "from,von,de,da,van,från,fra,frá,lähettäjä,od,nadawca,feladó,kimden,gönderen,de la,dari,từ,από,от,от кого,отправитель,від,מאת,من," +
+			"发件人,寄件者,寄件人,差出人,送信者,送信元,보낸 사람,보낸사람",
+		dateLabel: "sent,date,gesendet,datum,envoyé,envoyé le,enviado,enviado el,enviada,enviada em,enviadas,fecha,data,inviato,verzonden,verstuurd," +
+			"skickat,sendt,dato,lähetetty,päiväys,päivämäärä,wysłano,wysłane,odesláno,odoslané,elküldve,dátum,tarih,gönderildi,trimis,dikirim,đã gửi," +
+			"στάλθηκε,ημερομηνία,отправлено,дата,надіслано,נשלח,تاريخ الإرسال,发送时间,日期,时间,寄件日期,傳送時間,送信日時,日時,日付,보낸 날짜,보낸날짜,날짜",
+		subjectLabel: "subject,betreff,betr.,objet,sujet,asunto,assunto,oggetto,onderwerp,ämne,emne,efni,aihe,temat,předmět,predmet,tárgy,konu,subiect," +
+			"subjek,chủ đề,θέμα,тема,נושא,الموضوع,主题,主旨,件名,제목",
+		otherLabel: "to,cc,bcc,reply-to,importance,attachments,an,kopie,à,a,pour,para,aan,till,til,kopia,kopi,vastaanottaja,kopio,do,dw,komu,címzett," +
+			"kime,către,προς,кому,копия,אל,إلى,收件人,收件者,抄送,副本,宛先,받는 사람,받는사람,참조",
+	} {
+		for name := range strings.SplitSeq(names, ",") {
+			all[name] = kind
+		}
+	}
+	return all
+})
+
+func labelOf(line string) labelKind {
+	colon := strings.IndexAny(clip(line, 48), ":：")
+	if colon < 0 {
+		return 0
+	}
+	name := strings.ReplaceAll(line[:colon], "\u3000", "") // Chinese clients space labels out
+	return labels()[strings.ToLower(strings.Trim(name, "* \t\u00a0"))]
+}
+
+// headerCopy returns the end of the copied header that starts at line i, or i.
+// It wants a date, which a mail that someone drafts in their text lacks, and a
+// subject or an address, which a journey from one town to another lacks.
+func (p page) headerCopy(i int) int {
+	if labelOf(p.lines[i]) == 0 {
+		return i
+	}
+	var seen labelKind
+	end, hasAddress := i, false
+	for j := i; j < min(len(p.lines), i+24) && j <= end+3 && !p.is(j, quotedLine); j++ {
+		kind := labelOf(p.lines[j])
+		if kind&seen&^otherLabel != 0 || kind == 0 && j > end && p.is(j-1, blankLine) {
+			break
+		}
+		if kind != 0 {
+			seen, end = seen|kind, j+1
+			hasAddress = hasAddress || strings.Contains(p.lines[j], "@")
+		}
+	}
+	if seen&fromLabel == 0 || seen&dateLabel == 0 || seen&subjectLabel == 0 && !hasAddress {
+		return i
+	}
+	return end
+}
+
+var (
+	verbs = []string{
+		"wrote", "writes", "quoting ", "schrieb", "zitat von", "a écrit", "escribió", "escreveu", "va escriure", "ha scritto", "a scris",
+		"schreef", "geschreven", "skrev", "skrifaði", "kirjoitti", "kirjutas", "napisa", "pisze", "napsal", "napísal", "írta", "yazdı", "rašė", "rakstīja",
+		"menulis", "đã viết", "έγραψε", "написа", "пишет", "пише", "כתב", "מאת", "كتب", "เขียน", "लिखा", "写道", "寫道", "のメール", "のメッセージ", "書きました", "작성",
+	}
+	// leads come before the date in an attribution.
+	leads = []string{"on", "at", "am", "le", "el", "em", "no", "il", "op", "den", "på", "w", "dnia", "dne", "dňa", "în", "pe", "pada", "vào", "στις", "в", "בתאריך", "في", "在", "於", "于"}
+
+	datePattern = lazyRegexp(`\b(?:19|20)\d\d\b|\b\d\d?[./-]\d\d?[./-]\d\d\b|\b\d\d?:\d\d`)
+	timePattern = lazyRegexp(`\d[:.h]\d\d\b`)
+)
+
+// maxAttribution is in bytes, over all its lines.
+const maxAttribution = 400
+
+// An attribution is what a line shows of being one.
+type attribution struct {
+	// clues counts a date, an address and a verb; 0 if the line does not end like an attribution.
+	clues int
+	// name is what comes before the address or the verb.
+	name          string
+	verb, colon   bool
+	dateLed, time bool
+}
+
+func readAttribution(line string) attribution {
+	line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	text := strings.Trim(line, "-* ")
+	a := attribution{colon: endsWithColon(text) || strings.HasSuffix(line, "--")}
+	if len(line) > maxAttribution || !a.colon && !strings.HasSuffix(text, ">") {
+		return attribution{}
+	}
+	text = strings.ToLower(text)
+	a.name, _, _ = strings.Cut(text, "<")
+	for _, verb := range verbs {
+		if strings.Contains(text, verb) {
+			a.verb = true
+			a.name, _, _ = strings.Cut(a.name, verb)
+		}
+	}
+	hasDate := strings.ContainsAny(text, "0123456789") && datePattern().MatchString(text)
+	for _, clue := range []bool{a.verb, hasDate, strings.Contains(text, "@")} {
+		if clue {
+			a.clues++
+		}
+	}
+	a.dateLed, a.time = hasDate && startsWithDate(text), hasDate && timePattern().MatchString(text)
+	return a
+}
+
+// startsWithDate takes a lead or a weekday in any language before the first digit.
+func startsWithDate(text string) bool {
+	digit := strings.IndexFunc(clip(text, 64), unicode.IsDigit)
+	if digit < 0 {
+		return false
+	}
+	words := strings.Fields(text[:digit])
+	if len(words) == 0 || len(words) <= 4 && slices.Contains(leads, words[0]) {
+		return true
+	}
+	return len(words) <= 2 && (len([]rune(words[0])) <= 4 || strings.HasSuffix(words[0], ","))
+}
+
+// attributionAt reads the attribution that starts at line i. Without one, the opener is empty.
+func (p page) attributionAt(i int, m *Mail) opener {
+	text := p.lines[i]
+	if len(text) > maxAttribution {
+		return opener{start: i, end: i}
+	}
+	for end := i + 1; ; end++ {
+		a := readAttribution(text)
+		// "<ada@example.com>" may end it, or "wrote:" may follow.
+		wraps := end < i+3 && p.is(end, plainLine) && len(text) < maxAttribution
+		o := opener{start: i, end: end, attribution: true}
+		switch {
+		case !a.colon && wraps:
+		case a.dateLed && a.clues >= 2 && !p.restarts(i, end):
+			o.sure = a.colon && (a.clues == 3 || a.time && (a.verb || strings.Contains(text, ">:")))
+			return o
+		case a.colon && isName(a.name) && (a.clues >= 2 || a.verb && isRecipient(a.name, m)) && (end == i+1 || isWrapped(p.lines[i])):
+			o.sure = a.clues == 3 && a.time
+			return o
+		}
+		if !wraps || a.colon {
+			return opener{start: i, end: i}
+		}
+		text += " " + clip(p.lines[end], maxAttribution)
+	}
+}
+
+// restarts reports whether the lines from i to end are the writer's own line
+// with an attribution under it, and not one attribution that was wrapped.
+func (p page) restarts(i, end int) bool {
+	if end == i+1 {
+		return false
+	}
+	rest := readAttribution(strings.Join(p.lines[i+1:end], " "))
+	if rest.dateLed && rest.clues >= 2 || !datePattern().MatchString(p.lines[i]) {
+		return true
+	}
+	// "Li <li@example.com> wrote:" is whole, or the end of a line that was too long.
+	return rest.clues >= 2 && strings.TrimSpace(rest.name) != "" && !strings.HasSuffix(trimEnd(p.lines[i]), "<") &&
+		(len(p.lines[i]) < 50 || !timePattern().MatchString(p.lines[i]))
+}
+
+// isWrapped reports whether an attribution that starts with a name begins on line.
+func isWrapped(line string) bool { return strings.Contains(line, "<") && len(line) > 40 }
+
+// isName reports whether s is short enough for a name, and holds no sentence.
+func isName(s string) bool {
+	words := strings.Fields(s)
+	return len(words) <= 4 && !slices.ContainsFunc(words, func(word string) bool {
+		return len(word) > 3 && strings.HasSuffix(word, ".") || strings.ContainsAny(word, "!?:。")
+	})
+}
+
+// isRecipient tells "Ada wrote:" in an answer to Ada from "The customer wrote:".
+func isRecipient(name string, m *Mail) bool {
+	name = strings.Trim(name, `" `)
+	return name != "" && slices.ContainsFunc(m.To, func(a Address) bool {
+		local, _ := splitAddr(a.Addr)
+		return strings.EqualFold(a.Name, name) || local == name
+	})
+}

@@ -33,12 +33,17 @@ type Options struct {
 	Env []string
 }
 
+// LookPath finds a program in the PATH of Env, as Start does.
+func (o Options) LookPath(name string) (string, error) { return lookPath(name, o.Env) }
+
 // Readiness is the result of Probe.
 type Readiness struct {
 	Found    bool   `json:"found"`
 	SignedIn bool   `json:"signedIn"`
 	Version  string `json:"version,omitempty"`
-	// Fix tells the operator what to run when the CLI is missing or signed out.
+	// Outdated is true when Version is older than the host was tested with.
+	Outdated bool `json:"outdated,omitempty"`
+	// Fix tells the operator what to run when the CLI is missing, outdated or signed out.
 	Fix string `json:"fix,omitempty"`
 }
 

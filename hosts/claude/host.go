@@ -2,11 +2,24 @@
 // arguments and settings of a turn, its events and failures, and its config files.
 package claude
 
-import "agenticmail/hosts"
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+var cli = drive.CLI{Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code", SignIn: "claude auth login", Tested: "2.1.358"}
 
 // Host runs turns on the Claude Code CLI.
 type Host struct {
 	opts hosts.Options
+	// sandboxed remembers that the sandbox works. That it does not is never
+	// remembered, so that mending it needs no restart.
+	sandboxed atomic.Bool
 }
 
 // New returns the host. It does not look for the CLI until it is used.
@@ -19,3 +32,66 @@ func New(opts hosts.Options) *Host {
 
 // Name implements [hosts.Host].
 func (*Host) Name() string { return "claudecode" }
+
+// Run implements [hosts.Host].
+func (h *Host) Run(ctx context.Context, turn hosts.Turn, emit func(hosts.Event)) {
+	stream := drive.NewStream(emit)
+	if err := h.runTurn(ctx, turn, stream); err != nil {
+		stream.Abort(err)
+	}
+}
+
+func (h *Host) runTurn(ctx context.Context, turn hosts.Turn, stream *drive.Stream) error {
+	turn, err := drive.Check(turn)
+	if err != nil {
+		return err
+	}
+	shell := turn.Access == hosts.Full || h.sandboxed.Load()
+	if !shell {
+		err := h.Sandbox(ctx)
+		if shell = err == nil; !shell && ctx.Err() == nil {
+			stream.Emit(hosts.Warning, err.Error())
+		}
+	}
+	program, err := h.program(turn, shell, stream)
+	if err != nil {
+		return err
+	}
+	stream.Run(ctx, cli, program, &decoder{stream: stream, servers: serverNames(turn), spent: turn.Spent})
+	return nil
+}
+
+// Probe implements [hosts.Host].
+func (h *Host) Probe(ctx context.Context) hosts.Readiness {
+	return drive.Probe(ctx, cli, h.opts, func(ctx context.Context) error {
+		_, err := drive.Ask(ctx, h.opts, h.opts.Command, "auth", "status")
+		return err
+	})
+}
+
+// Sandbox returns nil if a turn below full access gets a shell on this
+// machine, and otherwise an error that says what to do.
+func (h *Host) Sandbox(ctx context.Context) error {
+	err := h.trySandbox(ctx)
+	h.sandboxed.Store(err == nil)
+	if err != nil {
+		return fmt.Errorf("agents on Claude Code have no shell below full access: %w", err)
+	}
+	return nil
+}
+
+func (h *Host) trySandbox(ctx context.Context) error {
+	if runtime.GOOS == "darwin" {
+		return nil // Seatbelt is part of the system.
+	}
+	for _, name := range []string{"bwrap", "socat"} {
+		if _, err := h.opts.LookPath(name); err != nil {
+			return fmt.Errorf("%s is missing; install the packages bubblewrap and socat", name)
+		}
+	}
+	_, err := drive.Ask(ctx, h.opts, "bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":")
+	if err != nil {
+		return fmt.Errorf("bwrap does not start (%w); %s", err, drive.NamespacesFix)
+	}
+	return nil
+}

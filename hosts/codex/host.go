@@ -2,11 +2,26 @@
 // and settings of a turn, its events and failures, and its config files.
 package codex
 
-import "agenticmail/hosts"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+var cli = drive.CLI{Title: "Codex", Install: "npm install -g @openai/codex", SignIn: "codex login", Tested: "0.177.3"}
 
 // Host runs turns on the Codex CLI.
 type Host struct {
 	opts hosts.Options
+	// loggedIn remembers a sign-in that only the CLI can see, such as a keyring's.
+	loggedIn atomic.Bool
 }
 
 // New returns the host. It does not look for the CLI until it is used.
@@ -19,3 +34,81 @@ func New(opts hosts.Options) *Host {
 
 // Name implements [hosts.Host].
 func (*Host) Name() string { return "codex" }
+
+// Run implements [hosts.Host].
+func (h *Host) Run(ctx context.Context, turn hosts.Turn, emit func(hosts.Event)) {
+	stream := drive.NewStream(emit)
+	if err := h.runTurn(ctx, turn, stream); err != nil {
+		stream.Abort(err)
+	}
+}
+
+func (h *Host) runTurn(ctx context.Context, turn hosts.Turn, stream *drive.Stream) error {
+	turn, err := drive.Check(turn)
+	if err != nil {
+		return err
+	}
+	user, err := readUserConfig(h.opts.Env)
+	if err != nil {
+		return err
+	}
+	// Signed out, Codex would call the service anyway, and take seconds to be
+	// refused or, offline, report only the network.
+	if _, err := os.Stat(filepath.Join(user.dir, loginFile)); err != nil && !h.loggedIn.Load() {
+		if failure, ok := errors.AsType[*hosts.Failure](h.checkSignIn(ctx)); ok {
+			return failure
+		}
+	}
+	program, err := h.program(turn, user, stream)
+	if err != nil {
+		return err
+	}
+	events := &decoder{stream: stream, spent: turn.Spent, resumed: turn.Session, zone: zoneOf(h.opts.Env)}
+	if turn.Borrowed && turn.Session != "" {
+		events.spent, events.resumed = recordedUsage(user.dir, turn.Session), ""
+	}
+	stream.Run(ctx, cli, program, events)
+	return nil
+}
+
+// Probe implements [hosts.Host].
+func (h *Host) Probe(ctx context.Context) hosts.Readiness {
+	return drive.Probe(ctx, cli, h.opts, h.checkSignIn)
+}
+
+// checkSignIn returns a *hosts.Failure if Codex has no credential, and another
+// error if it could not be asked.
+func (h *Host) checkSignIn(ctx context.Context) error {
+	user, err := readUserConfig(h.opts.Env)
+	if err != nil {
+		return err
+	}
+	env := drive.Env(h.opts.Env)
+	if key := user.provider().EnvKey; key != "" {
+		if env.Get(key) == "" {
+			return &hosts.Failure{Kind: hosts.Unavailable, Message: "Codex's model provider needs " + key, Fix: "Set " + key + " in the daemon's environment."}
+		}
+		return nil
+	}
+	if !user.needsLogin() || env.Get(keyEnv) != "" {
+		return nil
+	}
+	_, err = drive.Ask(ctx, h.opts, h.opts.Command, "login", "status")
+	h.loggedIn.Store(err == nil)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && ctx.Err() == nil {
+		return &hosts.Failure{Kind: hosts.Unavailable, Message: "Codex is not signed in", Fix: cli.SignInFix()}
+	}
+	return err
+}
+
+// Sandbox returns nil if a turn below full access can run commands on this
+// machine, and otherwise an error that says what to do.
+func (h *Host) Sandbox(ctx context.Context) error {
+	_, err := drive.Ask(ctx, h.opts, h.opts.Command, "sandbox", "--permission-profile", ":read-only", "--", "true")
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%w. %s", err, cli.InstallFix())
+	} else if err != nil {
+		return fmt.Errorf("commands fail below full access, because Codex's sandbox does not start (%w); %s", err, drive.NamespacesFix)
+	}
+	return nil
+}

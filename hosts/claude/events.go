@@ -1,0 +1,179 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+// event is one line of stream-json output. Its type says which fields it has.
+type event struct {
+	Type, Subtype string
+	SessionID     string `json:"session_id"`
+
+	Version string         `json:"claude_code_version"`
+	Servers []serverStatus `json:"mcp_servers"`
+
+	Message struct{ Content []block }
+	// Error is the code of a retry, or of a message that the CLI wrote in the model's place.
+	Error   string
+	Attempt int
+
+	Limit struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+
+	result
+}
+
+type serverStatus struct{ Name, Status string }
+
+type block struct {
+	Type, Text, Thinking string
+
+	Name  string
+	Input json.RawMessage
+
+	Content toolOutput
+	IsError bool `json:"is_error"`
+}
+
+// toolOutput arrives as a string or as blocks.
+type toolOutput string
+
+func (o *toolOutput) UnmarshalJSON(data []byte) error {
+	text, _ := drive.Decode[string](data)
+	blocks, _ := drive.Decode[[]struct{ Text string }](data)
+	for _, b := range blocks {
+		text += b.Text
+	}
+	*o = toolOutput(text)
+	return nil
+}
+
+// result is the final event.
+type result struct {
+	Result         string
+	Errors         []string
+	IsError        bool   `json:"is_error"`
+	Reason         string `json:"terminal_reason"`
+	StartupFailure string `json:"startup_failure_reason"`
+	Status         int    `json:"api_error_status"`
+
+	Usage struct {
+		Input       int64 `json:"input_tokens"`
+		CacheWrites int64 `json:"cache_creation_input_tokens"`
+		CacheReads  int64 `json:"cache_read_input_tokens"`
+		Output      int64 `json:"output_tokens"`
+	}
+	TurnCosts   map[string]struct{ CostUSD float64 } `json:"model_usage_since_last_result"`
+	SessionCost float64                              `json:"total_cost_usd"`
+}
+
+// usage is this turn's share. Tokens are per turn already.
+func (r result) usage(spent hosts.Usage) hosts.Usage {
+	used := hosts.Usage{
+		InputTokens:  r.Usage.Input + r.Usage.CacheWrites + r.Usage.CacheReads,
+		CachedTokens: r.Usage.CacheReads,
+		OutputTokens: r.Usage.Output,
+	}
+	for _, model := range r.TurnCosts {
+		used.CostUSD += model.CostUSD
+	}
+	if r.TurnCosts == nil {
+		used.CostUSD = max(r.SessionCost-spent.CostUSD, 0)
+	}
+	return used
+}
+
+type decoder struct {
+	stream *drive.Stream
+	// servers must all be connected.
+	servers []string
+	spent   hosts.Usage
+
+	// What earlier events said of a failure that the result only words.
+	errorCode string
+	resetAt   time.Time
+}
+
+func (d *decoder) Line(line []byte) {
+	e, ok := drive.Decode[event](line)
+	if !ok {
+		return
+	}
+	switch e.Type {
+	case "system":
+		d.system(e)
+	case "assistant":
+		if d.errorCode = e.Error; e.Error != "" {
+			return
+		}
+		for _, b := range e.Message.Content {
+			d.said(b)
+		}
+	case "user":
+		for _, b := range e.Message.Content {
+			if b.Type == "tool_result" && b.IsError {
+				d.stream.Emit(hosts.Trouble, string(b.Content))
+			} else if b.Type == "tool_result" {
+				d.stream.Emit(hosts.Output, string(b.Content))
+			}
+		}
+	case "rate_limit_event":
+		if d.resetAt = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+			d.resetAt = time.Unix(e.Limit.ResetsAt, 0)
+		}
+	case "result":
+		outcome := hosts.Outcome{Usage: e.usage(d.spent), Failure: classify(e.result, d.errorCode, d.resetAt)}
+		if outcome.Failure == nil {
+			outcome.Text = e.Result
+		}
+		d.stream.Finish(outcome)
+	}
+}
+
+func (d *decoder) system(e event) {
+	switch e.Subtype {
+	case "init":
+		if drive.Older(e.Version, composedSince) {
+			d.stream.Abort(&hosts.Failure{Kind: hosts.Unavailable, Fix: cli.UpdateFix(), Message: "Claude Code " + e.Version + " would obey commands in a mail's text"})
+		}
+		// Claude Code goes on without a server that failed.
+		for _, name := range d.servers {
+			if !slices.Contains(e.Servers, serverStatus{name, "connected"}) {
+				d.stream.Abort(fmt.Errorf("the MCP server %s did not connect to Claude Code", name))
+			}
+		}
+		d.stream.Emit(hosts.SessionKnown, e.SessionID)
+	case "api_retry":
+		d.stream.Emit(hosts.Trouble, fmt.Sprintf("retry %d after %s", e.Attempt, cmp.Or(e.Error, "an error")))
+	case "model_fallback":
+		d.stream.Emit(hosts.Warning, "Claude Code fell back to another model")
+	case "compact_boundary":
+		d.stream.Emit(hosts.Warning, "Claude Code compacted the session")
+	}
+}
+
+func (d *decoder) said(b block) {
+	switch {
+	case b.Type == "text":
+		d.stream.Emit(hosts.Message, b.Text)
+	case b.Type == "thinking" || b.Type == "redacted_thinking":
+		d.stream.Emit(hosts.Thinking, b.Thinking)
+	case b.Type == "tool_use" && b.Name == "Bash":
+		input, _ := drive.Decode[struct{ Command string }](b.Input)
+		d.stream.Emit(hosts.Command, input.Command)
+	case b.Type == "tool_use":
+		d.stream.Emit(hosts.Tool, strings.TrimPrefix(b.Name, "mcp__"+drive.ToolsServer+"__")+" "+string(b.Input))
+	}
+}
+
+func (*decoder) Exited(exit hosts.Exit) *hosts.Failure { return classifyExit(exit) }

@@ -1,0 +1,162 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+// turnSettings is the only settings file that a turn loads.
+type turnSettings struct {
+	carried
+	Permissions     permissions `json:"permissions"`
+	Sandbox         *sandbox    `json:"sandbox,omitempty"`
+	DisableAllHooks bool        `json:"disableAllHooks"`
+	FastMode        bool        `json:"fastMode,omitempty"`
+}
+
+// reservedEnv comes neither from the daemon's environment nor from the user's
+// settings: each belongs to a session that started the daemon, breaks resuming
+// or tools, or is the turn's own to set.
+var reservedEnv = []string{
+	"CLAUDECODE", "CLAUDE_EFFORT", "CLAUDE_CODE_EFFORT_LEVEL",
+	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED",
+	"CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+	"CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE",
+	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+}
+
+func (h *Host) program(turn hosts.Turn, shell bool, stream *drive.Stream) (hosts.Program, error) {
+	env := drive.TurnEnv(h.opts, turn).Without(reservedEnv...).
+		With("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"). // they would end the turn more than once
+		With("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+	// The default of ten takes three minutes, and the dispatcher retries too.
+	env = env.With("CLAUDE_CODE_MAX_RETRIES", cmp.Or(env.Get("CLAUDE_CODE_MAX_RETRIES"), "2"))
+
+	grant := grantFor(turn, shell, userDir(env))
+	settings := turnSettings{Permissions: grant.permissions, Sandbox: grant.sandbox, DisableAllHooks: true}
+	if err := readUserFile(filepath.Join(userDir(env), "settings.json"), &settings.carried); err != nil {
+		return hosts.Program{}, err
+	}
+	for _, name := range reservedEnv {
+		delete(settings.Env, name)
+	}
+	delete(settings.Env, hosts.AccountEnv)
+	switch turn.ServiceTier {
+	case "", "default":
+	case "fast", "priority":
+		settings.FastMode = true
+	default:
+		stream.Emit(hosts.Warning, fmt.Sprintf("Claude Code has no %q tier, and uses its usual one", turn.ServiceTier))
+	}
+	servers, err := turnServers(env, turn)
+	if err != nil {
+		return hosts.Program{}, err
+	}
+	notes := stream.Notes(turn, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+	if notes == "" {
+		notes = stream.Notes(turn, "AGENTS.md")
+	}
+
+	// Files, because they hold secrets and anybody can read arguments.
+	settingsFile := filepath.Join(turn.Scratch, "settings.json")
+	serversFile := filepath.Join(turn.Scratch, "mcp.json")
+	instructionsFile := filepath.Join(turn.Scratch, "instructions.md")
+	stdin, err := promptLine(turn.Prompt, stream.Images(turn))
+	err = errors.Join(err,
+		writeScratch(settingsFile, settings),
+		writeScratch(serversFile, servers),
+		os.WriteFile(instructionsFile, []byte(turn.Instructions+notes), 0o600))
+
+	args := append([]string{
+		"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
+		"--setting-sources=", "--settings", settingsFile,
+		"--strict-mcp-config", "--mcp-config", serversFile,
+		"--system-prompt-snapshot=off", "--append-system-prompt-file", instructionsFile,
+		"--permission-prompts=none",
+	}, grant.flags...)
+	return hosts.Program{
+		Path: h.opts.Command, Args: append(args, sessionFlags(turn)...),
+		Env: env, Dir: turn.Workspace, Stdin: stdin, Leash: turn.Leash,
+	}, err
+}
+
+// sessionFlags leave the id of a new session to the CLI, so it is never one in use.
+func sessionFlags(turn hosts.Turn) []string {
+	var flags []string
+	if turn.Session != "" {
+		flags = append(flags, "--resume", turn.Session)
+		if turn.Borrowed {
+			flags = append(flags, "--fork-session") // Claude Code does not lock sessions
+		}
+	}
+	if turn.Model != "" {
+		flags = append(flags, "--model="+turn.Model)
+	}
+	if turn.Effort != "" {
+		flags = append(flags, "--effort="+turn.Effort)
+	}
+	return flags
+}
+
+func turnServers(env drive.Env, turn hosts.Turn) (serverList, error) {
+	servers, err := userServers(env, turn)
+	if err != nil || turn.ToolsURL == "" {
+		return serverList{servers}, err
+	}
+	servers[drive.ToolsServer], err = json.Marshal(struct {
+		Type       string            `json:"type"`
+		URL        string            `json:"url"`
+		Headers    map[string]string `json:"headers"`
+		AlwaysLoad bool              `json:"alwaysLoad"`
+		Timeout    int64             `json:"timeout"`
+	}{"http", turn.ToolsURL, map[string]string{"Authorization": "Bearer " + turn.ToolsToken}, true, drive.ToolTimeout.Milliseconds()})
+	return serverList{servers}, err
+}
+
+func writeScratch(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
+
+// composedSince is the first version that honours client_composed. Older ones
+// ignore it in silence.
+const composedSince = "2.1.248"
+
+// promptLine is the turn's one line of input. client_composed keeps it text:
+// without it, "@/a/file" attaches that file and "/clear" runs as a command.
+func promptLine(prompt string, images []drive.Image) ([]byte, error) {
+	type source struct {
+		Type      string `json:"type"`
+		MediaType string `json:"media_type"`
+		Data      []byte `json:"data"`
+	}
+	type part struct {
+		Type   string `json:"type"`
+		Text   string `json:"text,omitempty"`
+		Source source `json:"source,omitzero"`
+	}
+	type message struct {
+		Role    string `json:"role"`
+		Content []part `json:"content"`
+	}
+	var parts []part
+	for _, image := range images {
+		parts = append(parts, part{Type: "image", Source: source{"base64", image.MediaType, image.Data}})
+	}
+	line, err := json.Marshal(struct {
+		Type     string  `json:"type"`
+		Message  message `json:"message"`
+		Composed bool    `json:"client_composed"`
+	}{"user", message{"user", append(parts, part{Type: "text", Text: prompt})}, true})
+	return append(line, '\n'), err
+}

@@ -1,0 +1,146 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+// event is one line of `codex exec --json`.
+type event struct {
+	Type     string
+	ThreadID string `json:"thread_id"`
+	Message  string
+	Error    struct{ Message string }
+	Usage    tokens
+	Item     item
+}
+
+// item is a step of the turn. Its type says which fields it has.
+type item struct {
+	Type, Status  string
+	Text, Message string
+
+	Command  string
+	Output   string `json:"aggregated_output"`
+	ExitCode int    `json:"exit_code"`
+
+	Tool      string
+	Arguments json.RawMessage
+	Result    struct{ Content []struct{ Text string } }
+	Error     struct{ Message string }
+
+	Changes []struct{ Kind, Path string }
+	Query   string
+}
+
+// tokens is a session's running total.
+type tokens struct {
+	Input  int64 `json:"input_tokens"`
+	Cached int64 `json:"cached_input_tokens"`
+	Output int64 `json:"output_tokens"`
+}
+
+// since is what was used after spent. A total below spent has started again from nothing.
+func (t tokens) since(spent hosts.Usage) hosts.Usage {
+	if t.Input < spent.InputTokens || t.Output < spent.OutputTokens {
+		spent = hosts.Usage{}
+	}
+	input := t.Input - spent.InputTokens
+	return hosts.Usage{
+		InputTokens:  input,
+		CachedTokens: min(max(t.Cached-spent.CachedTokens, 0), input),
+		OutputTokens: t.Output - spent.OutputTokens,
+	}
+}
+
+type decoder struct {
+	stream *drive.Stream
+	// resumed is the session that Codex must report, if any.
+	resumed string
+	spent   hosts.Usage
+	zone    *time.Location
+
+	lastMessage, lastError string
+}
+
+func (d *decoder) Line(line []byte) {
+	e, ok := drive.Decode[event](line)
+	if !ok {
+		return
+	}
+	switch e.Type {
+	case "thread.started":
+		if d.resumed != "" && !strings.EqualFold(e.ThreadID, d.resumed) {
+			d.stream.Abort(&hosts.Failure{Kind: hosts.SessionLost, Message: "Codex began a new session instead of resuming " + d.resumed})
+		}
+		d.stream.Emit(hosts.SessionKnown, e.ThreadID)
+	case "item.started":
+		d.started(e.Item)
+	case "item.completed":
+		d.lastError = ""
+		d.completed(e.Item)
+	case "error":
+		d.lastError = e.Message
+		d.stream.Emit(hosts.Trouble, e.Message)
+	case "turn.completed":
+		d.stream.Finish(hosts.Outcome{Text: d.lastMessage, Usage: e.Usage.since(d.spent)})
+	case "turn.failed":
+		// It reports no usage; the session's next total includes it.
+		d.stream.Finish(hosts.Outcome{Failure: classify(cmp.Or(e.Error.Message, d.lastError, "Codex reported a failed turn"), time.Now().In(d.zone))})
+	}
+}
+
+func (d *decoder) started(it item) {
+	switch it.Type {
+	case "command_execution":
+		d.stream.Emit(hosts.Command, it.Command)
+	case "mcp_tool_call", "collab_tool_call":
+		d.stream.Emit(hosts.Tool, strings.TrimSpace(it.Tool+" "+string(it.Arguments)))
+	}
+}
+
+func (d *decoder) completed(it item) {
+	result := hosts.Output
+	if it.Status == "failed" || it.Status == "declined" {
+		result = hosts.Trouble
+	}
+	switch it.Type {
+	case "agent_message":
+		d.lastMessage = it.Text
+		d.stream.Emit(hosts.Message, it.Text)
+	case "reasoning", "todo_list":
+		d.stream.Emit(hosts.Thinking, it.Text)
+	case "error":
+		d.stream.Emit(hosts.Warning, it.Message)
+	case "command_execution":
+		d.stream.Emit(result, cmp.Or(it.Output, fmt.Sprintf("exit status %d", it.ExitCode)))
+	case "mcp_tool_call":
+		text := it.Error.Message
+		for _, block := range it.Result.Content {
+			text += block.Text
+		}
+		d.stream.Emit(result, text)
+	case "web_search":
+		d.stream.Emit(hosts.Tool, "web_search "+it.Query)
+	case "file_change":
+		for _, change := range it.Changes {
+			d.stream.Emit(hosts.Tool, change.Kind+" "+change.Path)
+		}
+		if result == hosts.Trouble {
+			d.stream.Emit(result, "the edit failed")
+		}
+	}
+}
+
+func (d *decoder) Exited(exit hosts.Exit) *hosts.Failure {
+	if d.lastError != "" {
+		return classify(d.lastError, time.Now().In(d.zone))
+	}
+	return classifyExit(exit)
+}

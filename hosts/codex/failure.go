@@ -1,0 +1,102 @@
+package codex
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+// sign is wording that gives a failure's kind away: Codex has no error codes.
+type sign struct {
+	pattern *regexp.Regexp
+	kind    hosts.FailureKind
+	fix     string
+}
+
+func when(pattern string, kind hosts.FailureKind, fix string) sign {
+	return sign{regexp.MustCompile("(?i)" + pattern), kind, fix}
+}
+
+// turnSigns are for a failed turn, and exitSigns for what Codex writes to
+// stderr when it cannot begin one. The first match counts.
+var (
+	turnSigns = []sign{
+		when(`hit your usage limit|usage_limit_reached|status:? 429|rate limit`, hosts.Limited, ""),
+		when(`quota exceeded|out of credits|spend cap|upgrade to plus|status:? 402`, hosts.Unavailable, "Add credit to the account that Codex uses, or change its plan."),
+		when(`missing environment variable`, hosts.Unavailable, "Set it in the daemon's environment."),
+		when(`status:? 40[13]|(sign|log) in again|not logged in|refresh token`, hosts.Unavailable, cli.SignInFix()),
+		when(`context window|context_length_exceeded`, hosts.ContextFull, ""),
+		when(`status:? (40[89]|5\d\d)`, hosts.Transient, ""),
+		// The body of a 400 is passed on as it came.
+		when(`status:? 4\d\d|^\s*\{|invalid_request|model.*(not supported|does not exist|not found)`, hosts.Rejected, "Check the account's model, effort and tier."),
+	}
+	exitSigns = []sign{
+		when(`no rollout found|is archived|failed to (load|read|parse).*(rollout|thread|session)`, hosts.SessionLost, ""),
+		when(`already has an active writer`, hosts.SessionBusy, ""),
+		when(`required MCP servers failed`, hosts.Transient, ""),
+		when(`not logged in|CODEX_HOME points to`, hosts.Unavailable, cli.SignInFix()),
+		when(`unexpected argument|unrecognized subcommand|unknown configuration field`, hosts.Rejected, cli.UpdateFix()),
+		when(`error loading config|model provider .* not found|invalid (type|value|transport)|unknown variant`, hosts.Rejected, "Correct Codex's config.toml, or the account's settings."),
+		when(`no prompt provided|exceeds the maximum length`, hosts.Rejected, ""),
+	}
+	// chatter matches the lines of stderr that explain no failure.
+	chatter = regexp.MustCompile(`(?im)^warning: .*\n?`)
+)
+
+func match(signs []sign, message string) *hosts.Failure {
+	for _, s := range signs {
+		if s.pattern.MatchString(message) {
+			return &hosts.Failure{Kind: s.kind, Message: message, Fix: s.fix}
+		}
+	}
+	return &hosts.Failure{Kind: hosts.Transient, Message: message}
+}
+
+// classify explains a failed turn. now is in the zone that Codex ran in.
+func classify(message string, now time.Time) *hosts.Failure {
+	failure := match(turnSigns, message)
+	if failure.Kind == hosts.Limited {
+		failure.ResetAt = resetTime(message, now)
+	}
+	return failure
+}
+
+func classifyExit(exit hosts.Exit) *hosts.Failure {
+	exit.Stderr = chatter.ReplaceAllString(exit.Stderr, "")
+	failure := match(exitSigns, exit.Stderr)
+	failure.Message = drive.LastWords(cli, exit)
+	return failure
+}
+
+var resetPattern = regexp.MustCompile(`(?i)try again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)`)
+
+// resetTime reads "5:12 PM", which is today, or "Dec 28th, 2026 3:12 PM".
+// Codex drops the seconds, so the limit has surely lifted a minute later.
+func resetTime(message string, now time.Time) time.Time {
+	parts := resetPattern.FindStringSubmatch(message)
+	if parts == nil {
+		return time.Time{}
+	}
+	day := parts[1] + parts[2]
+	if day == "" {
+		day = now.Format("Jan 2, 2006")
+	}
+	at, err := time.ParseInLocation("Jan 2, 2006 3:04 PM", day+" "+parts[3], now.Location())
+	if err != nil {
+		return time.Time{}
+	}
+	return at.Add(time.Minute)
+}
+
+// zoneOf is the zone in which Codex prints times.
+func zoneOf(env drive.Env) *time.Location {
+	if name := strings.TrimPrefix(env.Get("TZ"), ":"); name != "" {
+		if zone, err := time.LoadLocation(name); err == nil {
+			return zone
+		}
+	}
+	return time.Local
+}

@@ -1,0 +1,96 @@
+package codex
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
+)
+
+const (
+	loginFile = "auth.json"
+	keyEnv    = "CODEX_API_KEY"
+)
+
+// userConfig is what a turn must know of the user's own Codex config.
+type userConfig struct {
+	dir string
+
+	Provider  string                   `toml:"model_provider"`
+	Providers map[string]modelProvider `toml:"model_providers"`
+	BaseURL   string                   `toml:"openai_base_url"`
+	Servers   map[string]struct{}      `toml:"mcp_servers"`
+}
+
+type modelProvider struct {
+	EnvKey     string `toml:"env_key"`
+	NeedsLogin bool   `toml:"requires_openai_auth"`
+}
+
+func readUserConfig(env drive.Env) (userConfig, error) {
+	user := userConfig{dir: drive.RealPath(cmp.Or(env.Get("CODEX_HOME"), filepath.Join(env.Get("HOME"), ".codex")))}
+	for _, path := range []string{"/etc/codex/config.toml", filepath.Join(user.dir, "config.toml")} {
+		data, err := drive.ReadSettings(path)
+		if err == nil {
+			err = toml.Unmarshal(data, &user) // adds to the earlier layer, as Codex does
+		}
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			err = fmt.Errorf("line %d: %w", line, err)
+		}
+		if err != nil {
+			return user, drive.Reject("Correct "+path+".", "Codex's config %s cannot be read: %v", path, err)
+		}
+	}
+	return user, nil
+}
+
+func (u userConfig) provider() modelProvider { return u.Providers[u.Provider] }
+
+// needsLogin is false for a gateway or a local model, which may want no credential.
+func (u userConfig) needsLogin() bool {
+	if u.Provider == "" || u.Provider == "openai" {
+		return u.BaseURL == ""
+	}
+	return u.provider().NeedsLogin
+}
+
+// recordedUsage is the running total in a session's file. A fork starts from
+// it, and nobody but Codex has counted a person's own session.
+func recordedUsage(dir, session string) hosts.Usage {
+	var total hosts.Usage
+	paths, _ := filepath.Glob(filepath.Join(dir, "sessions", "*", "*", "*", "rollout-*-"+session+".jsonl"))
+	if len(paths) == 0 {
+		return total
+	}
+	file, err := os.Open(paths[0])
+	if err != nil {
+		return total
+	}
+	defer file.Close()
+	type record struct {
+		Payload struct {
+			Info struct {
+				Total *tokens `json:"total_token_usage"`
+			}
+		}
+	}
+	for lines := bufio.NewReader(file); err == nil; {
+		var line []byte
+		if line, err = lines.ReadBytes('\n'); !bytes.Contains(line, []byte(`"total_token_usage"`)) {
+			continue
+		}
+		if r, ok := drive.Decode[record](line); ok && r.Payload.Info.Total != nil {
+			total = r.Payload.Info.Total.since(hosts.Usage{})
+		}
+	}
+	return total
+}

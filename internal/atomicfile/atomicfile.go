@@ -20,6 +20,15 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return renameio.WriteFile(target, data, mode, renameio.WithTempDir(filepath.Dir(target)))
 }
 
+// Remove undoes a Write that made a file: a symbolic link stays here too.
+func Remove(path string) error {
+	target, err := follow(path)
+	if err != nil {
+		return err
+	}
+	return os.Remove(target)
+}
+
 // follow resolves links, even one whose target is yet to be made.
 func follow(path string) (string, error) {
 	target, err := filepath.EvalSymlinks(path)

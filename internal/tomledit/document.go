@@ -48,6 +48,8 @@ type entry struct {
 	// A header spans its whole line. A pair spans its key and its value.
 	start, value, end int
 	header            bool
+	// parts are where the last parts of key are written.
+	parts []unstable.Range
 	// inline marks a member of an inline table; braces, a pair whose value is one.
 	inline, braces bool
 }
@@ -139,32 +141,34 @@ func (d *Document) load(text string) error {
 			d.indexPair(node, table, false)
 			continue
 		}
-		parts, end := keyOf(node)
+		names, parts := keyOf(node)
 		table = nil
-		for i, part := range parts {
+		for i, part := range names {
 			table = table.With(part)
 			name := table.String()
-			if node.Kind == unstable.ArrayTable && i == len(parts)-1 {
+			if node.Kind == unstable.ArrayTable && i == len(names)-1 {
 				lengths[name]++
 			}
 			if lengths[name] > 0 {
 				table = table.With(strconv.Itoa(lengths[name] - 1))
 			}
 		}
-		d.entries = append(d.entries, entry{key: table, header: true, start: d.lineStart(end), end: d.lineEnd(end)})
+		at := int(parts[0].Offset)
+		d.entries = append(d.entries, entry{key: table, header: true, parts: parts, start: d.lineStart(at), end: d.lineEnd(at)})
 	}
 	return parser.Error()
 }
 
 func (d *Document) indexPair(node *unstable.Node, table Key, inline bool) {
-	parts, keyEnd := keyOf(node)
-	key := table.With(parts...)
+	names, parts := keyOf(node)
+	key, keyEnd := table.With(names...), endOf(parts[len(parts)-1])
 	d.entries = append(d.entries, entry{
 		key:    key,
 		depth:  len(table),
 		start:  int(node.Raw.Offset),
 		value:  len(d.text) - len(strings.TrimLeft(d.text[keyEnd:], " \t=")),
-		end:    int(node.Raw.Offset + node.Raw.Length),
+		end:    endOf(node.Raw),
+		parts:  parts,
 		inline: inline,
 		braces: node.Value().Kind == unstable.InlineTable,
 	})
@@ -181,14 +185,15 @@ func (d *Document) indexMembers(value *unstable.Node, key Key) {
 	}
 }
 
-// keyOf returns the key of a header or pair, and the offset at which it ends.
-func keyOf(node *unstable.Node) (key Key, end int) {
-	for parts := node.Key(); parts.Next(); {
-		part := parts.Node()
-		key, end = append(key, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
+// keyOf returns the key of a header or pair as it is written, and where.
+func keyOf(node *unstable.Node) (key Key, parts []unstable.Range) {
+	for it := node.Key(); it.Next(); {
+		key, parts = append(key, string(it.Node().Data)), append(parts, it.Node().Raw)
 	}
-	return key, end
+	return key, parts
 }
+
+func endOf(r unstable.Range) int { return int(r.Offset + r.Length) }
 
 func (d *Document) lineStart(at int) int { return strings.LastIndexByte(d.text[:at], '\n') + 1 }
 

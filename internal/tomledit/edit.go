@@ -88,6 +88,18 @@ func (d *Document) Remove(key Key) error {
 	}
 }
 
+// Rename gives another last part to a key that is outside any array.
+func (d *Document) Rename(key Key, name string) error {
+	text := d.text
+	for _, e := range slices.Backward(d.entries) {
+		if e.key.under(key) && e.depth < len(key) {
+			part := e.parts[len(key)-1-e.depth]
+			text = text[:part.Offset] + Key{name}.String() + text[endOf(part):]
+		}
+	}
+	return d.splice(key, 0, len(d.text), text)
+}
+
 // extent is the bytes that go with an entry: the mirror of what Set adds.
 func (d *Document) extent(e entry) (start, end int) {
 	switch {

@@ -1,0 +1,121 @@
+package hosts
+
+import (
+	"context"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// Installer is a host whose interactive sessions can be given our tools, hooks
+// and agents. Its methods read the CLI's files and write none.
+type Installer interface {
+	// Name is as for Host.
+	Name() string
+	// PlanInstall returns no changes once they have been applied.
+	PlanInstall(Setup) (Plan, error)
+	// PlanUninstall takes out what is ours, and what Setup.Made lists.
+	PlanUninstall(Setup) (Plan, error)
+	// PlanAgents makes our files in an install's Plan.AgentsDir match agents.
+	PlanAgents(dir string, agents []Subagent) (Plan, error)
+	// Installed reports what the CLI would load now. It may run the CLI.
+	Installed(context.Context, Setup) (Installation, error)
+}
+
+// HookTruster is an Installer whose CLI skips hooks until they are approved.
+type HookTruster interface {
+	// PlanTrust approves our installed hooks and no others. It runs the CLI.
+	PlanTrust(context.Context, Setup) (Plan, error)
+}
+
+// Subagent is an agent that a session can call. A persona is one.
+type Subagent interface {
+	AgentName() string
+	AgentTOML(marker string) []byte
+	AgentMarkdown(marker string) []byte
+}
+
+// SessionToolTimeout is how long an interactive session waits for one of our
+// tools. A tool that waits must return sooner.
+const SessionToolTimeout = time.Hour
+
+// Setup is what to install, and where. Its paths are absolute.
+type Setup struct {
+	// Home is the daemon's folder.
+	Home string
+	// Program is the agenticmail binary.
+	Program string
+	// Hook is the mail hook's binary. If it is empty, Program serves.
+	Hook string
+	// Project is the folder whose sessions are meant. Empty means all of the user's.
+	Project string
+	Agents  []Subagent
+
+	// Force replaces the entries of the original AgenticMail, which are
+	// otherwise an error.
+	Force bool
+	// NoWakeIdle leaves out the hook by which mail wakes an idle session.
+	NoWakeIdle bool
+	// Made is Plan.Made of the last plan that was applied.
+	Made []string
+}
+
+// Plan is a set of changes that has yet to be applied.
+type Plan struct {
+	Changes []Change
+	// Notes tell the user what was left alone, and what they have yet to do.
+	Notes     []string
+	AgentsDir string
+	// Made lists the files, and the parts of files, that are there only
+	// because of us but cannot carry a mark. A file is listed by its path.
+	Made []string
+}
+
+// Change is a file's content before and after. Nil means no file.
+type Change struct {
+	Path          string
+	Before, After []byte
+}
+
+// InstallState sums up an Installation.
+type InstallState string
+
+// The states of an installation.
+const (
+	Installed       InstallState = "installed"
+	PartlyInstalled InstallState = "partial"
+	NotInstalled    InstallState = "not_installed"
+)
+
+// Installation is what a CLI has of ours. Scripts read it as JSON, by the
+// names that the original AgenticMail gave its fields.
+type Installation struct {
+	State             InstallState `json:"state"`
+	MCPInstalled      bool         `json:"mcpInstalled"`
+	MultiAgentEnabled bool         `json:"multiAgentEnabled"`
+	HooksInstalled    bool         `json:"hooksInstalled"`
+	// HooksActive means that the CLI will run the hooks, as far as is known.
+	HooksActive bool `json:"hooksActive"`
+	// Subagents are the names of our agent files, without the extension.
+	Subagents  []string `json:"subagents"`
+	ConfigPath string   `json:"codexConfigPath"`
+	HooksPath  string   `json:"codexHooksPath"`
+	AgentsDir  string   `json:"agentsDir"`
+	// Notes say what is wrong, each with its cure.
+	Notes []string `json:"notes"`
+}
+
+// Dialogue prepares a short run of the CLI whose input stays open, which
+// Start does not allow. The CLI must exit when its input closes.
+func (o Options) Dialogue(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	path, err := lookPath(o.Command, o.Env)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env = append([]string{}, o.Env...) // Nil would inherit ours.
+	// A wrapper script passes SIGTERM on, and could not pass on SIGKILL.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 3 * time.Second
+	return cmd, nil
+}

@@ -1,0 +1,157 @@
+// Package install puts our tools, hooks, agents and skill into a host's own
+// files, and takes them out again. The host plans the changes; this package
+// backs up, writes, and remembers what it made.
+//
+// Nothing is written unless the whole plan could be made. Installing twice
+// changes nothing, and uninstalling gives back the user's bytes.
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/home"
+	"agenticmail/personas"
+)
+
+// Target is one host's files at one scope, and the installation that they lead to.
+type Target struct {
+	Home home.Dir
+	Host hosts.Installer
+	// Project is an absolute folder for project scope, or empty for user scope.
+	Project string
+	// Program and Hook are the absolute paths of agenticmail and
+	// agenticmail-mail-hook. With no Hook, `agenticmail mail-hook` serves.
+	Program, Hook string
+}
+
+// Options are the choices of one install.
+type Options struct {
+	// Agents are the named personas of the accounts that the host owns, with
+	// their roles filled in.
+	Agents []personas.Persona
+	// Force and NoWakeIdle are as in hosts.Setup.
+	Force, NoWakeIdle bool
+	// TrustHooks approves our hooks on a host that asks for approval.
+	TrustHooks bool
+	DryRun     bool
+}
+
+// Result is what was changed or, in a dry run, would be.
+type Result struct {
+	Changes []hosts.Change
+	Notes   []string
+	// Backup is the folder that holds the files as they were, if there were any.
+	Backup string
+}
+
+// Diff shows the changes as a unified diff.
+func (r Result) Diff() string {
+	var diff strings.Builder
+	for _, change := range r.Changes {
+		label := func(content []byte) string {
+			if content == nil {
+				return os.DevNull
+			}
+			return change.Path
+		}
+		diff.WriteString(udiff.Unified(label(change.Before), label(change.After), string(change.Before), string(change.After)))
+	}
+	return diff.String()
+}
+
+func (t Target) setup(made []string) hosts.Setup {
+	return hosts.Setup{Home: string(t.Home), Program: t.Program, Hook: t.Hook, Project: t.Project, Made: made}
+}
+
+// Install adds what is missing and renews what is out of date. If only the
+// approval of the hooks fails, the result says what was done beside the error.
+func (t Target) Install(ctx context.Context, opts Options) (Result, error) {
+	if !filepath.IsAbs(t.Program) || t.Hook != "" && !filepath.IsAbs(t.Hook) {
+		return Result{}, errors.New("a host needs the full paths of agenticmail and its hook")
+	}
+	if _, err := os.Stat(t.Project); t.Project != "" && err != nil {
+		return Result{}, fmt.Errorf("the project folder must exist: %w", err)
+	}
+	return transact(t.Home, opts.DryRun, func(tx *transaction) error {
+		s := t.setup(tx.receipt.Made)
+		s.Agents, s.Force, s.NoWakeIdle = subagents(opts.Agents), opts.Force, opts.NoWakeIdle
+		plan, err := t.Host.PlanInstall(s)
+		if err != nil {
+			return err
+		}
+		tx.receipt.AgentsDirs[plan.AgentsDir] = t.Host.Name()
+		if err := tx.commit(plan); err != nil {
+			return err
+		}
+		truster, asks := t.Host.(hosts.HookTruster)
+		if !asks || !opts.TrustHooks {
+			return nil
+		}
+		if opts.DryRun {
+			tx.result.Notes = append(tx.result.Notes, "The hooks would then be approved.")
+			return nil
+		}
+		if plan, err = truster.PlanTrust(ctx, t.setup(tx.receipt.Made)); err != nil {
+			return fmt.Errorf("installed, but the hooks are not approved: %w", err)
+		}
+		return tx.commit(plan)
+	})
+}
+
+// Uninstall removes what is ours, and the files and folders that held nothing else.
+func (t Target) Uninstall(dryRun bool) (Result, error) {
+	return transact(t.Home, dryRun, func(tx *transaction) error {
+		plan, err := t.Host.PlanUninstall(t.setup(tx.receipt.Made))
+		if err != nil {
+			return err
+		}
+		delete(tx.receipt.AgentsDirs, plan.AgentsDir)
+		return tx.commit(plan)
+	})
+}
+
+// Status reports what the host has of ours now.
+func (t Target) Status(ctx context.Context) (hosts.Installation, error) {
+	return t.Host.Installed(ctx, t.setup(nil))
+}
+
+// RefreshAgents makes the agent files match agents wherever this home has been
+// installed into host, whatever the caller's environment. It makes no backup,
+// as the files are derived.
+func RefreshAgents(dir home.Dir, host hosts.Installer, agents []personas.Persona) (Result, error) {
+	return transact(dir, false, func(tx *transaction) error {
+		var faults []error
+		for folder, owner := range tx.receipt.AgentsDirs {
+			if owner != host.Name() || !stillInstalled(folder) {
+				continue
+			}
+			plan, err := host.PlanAgents(folder, subagents(agents))
+			if err == nil {
+				err = tx.apply(plan)
+			}
+			faults = append(faults, err)
+		}
+		return errors.Join(faults...)
+	})
+}
+
+// stillInstalled keeps a refresh from bringing back a project that was deleted.
+func stillInstalled(agentsDir string) bool {
+	_, err := os.Stat(filepath.Dir(agentsDir))
+	return err == nil
+}
+
+func subagents(agents []personas.Persona) (list []hosts.Subagent) {
+	for _, agent := range agents {
+		list = append(list, agent)
+	}
+	return list
+}

@@ -90,7 +90,7 @@ func addressList(values []string, label string) []Address {
 	for _, value := range values {
 		pieces := splitOutside(decodeCharset([]byte(value), label), ",;")
 		for i, piece := range pieces {
-			if named := splitOutside(piece, ":"); len(named) == 2 && !strings.ContainsAny(named[0], "<@") && !strings.Contains(named[1], "<") {
+			if named := splitOutside(piece, ":"); len(named) == 2 && !strings.ContainsAny(named[0], "<@") {
 				piece = named[1] // less the name of a group
 			}
 			if i+1 < len(pieces) && isSurname(piece, pieces[i+1]) {

@@ -12,8 +12,8 @@ import (
 const Microsoft365 = "microsoft365"
 
 // A report is one Authentication-Results field (RFC 8601). go-msgauth's parser
-// is not used, since it takes a semicolon in a quoted string for a separator,
-// and the sender chooses some of those strings.
+// is not used, since it takes a semicolon in a comment or a quoted string for a
+// separator, and the sender chooses some of those.
 type report struct {
 	server  string // empty in Microsoft's form
 	results []result

@@ -194,7 +194,7 @@ func draftBody(d Draft) draftPart {
 		if html = SanitizeHTML(d.HTML); strings.TrimSpace(text) == "" {
 			text = htmlText(html)
 		}
-	case len(text) <= maxMarkdown:
+	case isRenderable(text):
 		html = RenderMarkdown(text)
 	}
 	body := textPart("text/plain", text)

@@ -1,9 +1,15 @@
 package email
 
 import (
+	"fmt"
+	"io"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/emersion/go-message/mail"
 )
 
 var (
@@ -58,5 +64,114 @@ func TestParseReadsWhatComposeWrote(t *testing.T) {
 	}, d)
 	for _, wake := range [][]string{nil, {}} {
 		equal(t, "wake", parse(t, compose(t, Draft{Marks: Marks{Wake: wake}})).Marks.Wake, wake)
+	}
+}
+
+func TestM9AnswerIsWellFormed(t *testing.T) {
+	t.Parallel()
+	d := Draft{To: []Address{ada}, InReplyTo: "<last@example.com>", Subject: strings.Repeat("é", 300), AutoSubmitted: "auto-replied",
+		Marks: Marks{Hops: 2}, Text: "**Done.**\n" + strings.Repeat("x", 3000)}
+	for i := range 200 {
+		d.References = append(d.References, fmt.Sprint(i, "@example.com"))
+	}
+	raw := compose(t, d)
+	for line := range strings.SplitSeq(raw, "\r\n") {
+		if len(line) > 78 || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
+			t.Errorf("ill-formed line %q", line)
+		}
+	}
+	for _, want := range []string{"\nIn-Reply-To: <last@example.com>\r", "\nMessage-ID: <", "\nX-AgenticMail-Hops: 2\r", "\nAuto-Submitted: auto-replied\r"} {
+		equal(t, want, strings.Contains(raw, want), true)
+	}
+	// A strict reader, which is not ours, has to agree.
+	r, err := mail.CreateReader(strings.NewReader(raw))
+	if err != nil {
+		t.Fatal(err)
+	}
+	references, _ := r.Header.MsgIDList("References")
+	equal(t, "references", references, append(d.References, "last@example.com"))
+	subject, _ := r.Header.Subject()
+	equal(t, "subject", subject, d.Subject)
+	for _, want := range []string{"**Done.**\r\n", "<p><strong>Done.</strong><br>"} {
+		part, err := r.NextPart()
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(part.Body)
+		equal(t, "part", clip(string(body), len(want)), want)
+	}
+}
+
+func TestAnyAcceptedChainCanBeAnswered(t *testing.T) {
+	t.Parallel()
+	asked := parse(t, "Message-ID: <new@x.org>\nReferences: <root@x.org>"+strings.Repeat("<a@x.org>", MaxHeader/9-10)+"\n\n")
+	chain := parse(t, compose(t, Draft{InReplyTo: asked.MessageID, References: asked.References})).References
+	equal(t, "ends", []string{chain[0], chain[len(chain)-1]}, []string{"root@x.org", "new@x.org"})
+}
+
+func TestM14LineBreaksInHeadersStayText(t *testing.T) {
+	t.Parallel()
+	const evil = "a\r\nBcc: eve@example.net\n\nb"
+	raw := compose(t, Draft{
+		From: Address{evil, "vesper@localhost"}, Subject: evil, MessageID: evil, InReplyTo: evil, References: []string{evil}, AutoSubmitted: evil,
+		Marks: Marks{Wake: []string{evil}, Kind: evil}, Text: "body", Attachments: []Attachment{{evil, evil, []byte("x")}},
+	})
+	equal(t, "a new field", strings.Contains(raw, "\nBcc"), false)
+	m := parse(t, raw)
+	equal(t, "mail", []string{m.Subject, m.From.Name, m.Text}, []string{"a  Bcc: eve@example.net  b", "a  Bcc: eve@example.net  b", "body"})
+	if _, err := Compose(Draft{From: vesper, To: []Address{{Addr: "a@x.org\r\nBcc: eve@example.net"}}}); err == nil {
+		t.Error("an address with a line break was accepted")
+	}
+}
+
+func TestComposeLimits(t *testing.T) {
+	t.Parallel()
+	for limit, d := range map[string]Draft{
+		"25 MiB":         {Attachments: []Attachment{{Data: make([]byte, 19<<20)}}},
+		"100 recipients": {To: slices.Repeat([]Address{ada}, MaxRecipients), Cc: []Address{ada}},
+		"500 MIME parts": {Attachments: make([]Attachment, MaxParts)},
+		"256 KiB":        {Marks: Marks{Wake: slices.Repeat([]string{strings.Repeat("a", 900)}, 300)}},
+	} {
+		d.From = vesper
+		_, err := Compose(d)
+		wantLimit(t, err, limit)
+	}
+}
+
+func TestGivenHTMLIsSanitised(t *testing.T) {
+	t.Parallel()
+	m := parse(t, compose(t, Draft{HTML: `<p style="background:url(//x.org)" onclick=x()>Hi<img src="https://x.org/a"><script>x()</script>` +
+		`<link rel=stylesheet href=//x.org><a href="javascript:x()">!</a><a href="/api/drop">?</a><form action=//x.org></form></p>`}))
+	equal(t, "parts", []string{m.HTML, m.Text}, []string{"<p>Hi!?</p>\n", "Hi!?"})
+}
+
+func TestRenderMarkdown(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"a\nb":                            "<p>a<br>\nb</p>",
+		"<script>x()</script> Vec<T>":     "<p>&lt;script&gt;x()&lt;/script&gt; Vec&lt;T&gt;</p>",
+		"![chart](https://x.org/a)":       `<p><a href="https://x.org/a" rel="noreferrer noopener" target="_blank">chart</a></p>`,
+		"[a](javascript:x()) ~~b~~":       "<p>a <del>b</del></p>",
+		"- [x] done":                      "<ul>\n<li>[x] done</li>\n</ul>",
+		"| a |\n|--:|":                    "<table>\n<thead>\n<tr>\n<th align=\"right\">a</th>\n</tr>\n</thead>\n</table>",
+		strings.Repeat("[<", maxMarkup+1): "<pre>" + strings.Repeat("[&lt;", maxMarkup+1) + "</pre>",
+	} {
+		equal(t, clip(text, 40), strings.TrimSpace(RenderMarkdown(text)), want)
+	}
+}
+
+func TestWithoutBcc(t *testing.T) {
+	t.Parallel()
+	equal(t, "mail", string(WithoutBcc([]byte("BCC: a@x.org,\r\n b@x.org\r\nTo:  c@x.org\r\nbcc : d@x.org\r\n\r\nBcc: text\n"))), "To:  c@x.org\r\n\r\nBcc: text\n")
+}
+
+func TestRewrite(t *testing.T) {
+	t.Parallel()
+	const raw = "From: a@localhost\nSUBJECT:  a\n\tb\nTo: c@x.org\n\n\xffbody\n"
+	got, err := Rewrite([]byte(raw), func(h *mail.Header) { h.Set("From", "me@x.org") })
+	equal(t, "mail", string(got), "From: me@x.org\r\nSUBJECT:  a\r\n\tb\r\nTo: c@x.org\r\n\r\n\xffbody\n")
+	equal(t, "error", err, nil)
+	if _, err := Rewrite([]byte(raw), func(h *mail.Header) { h.Set("To", "a\r\nBcc: b") }); err == nil {
+		t.Error("a value with a line break was accepted")
 	}
 }

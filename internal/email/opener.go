@@ -165,9 +165,12 @@ var (
 	// leads come before the date in an attribution.
 	leads = []string{"on", "at", "am", "le", "el", "em", "no", "il", "op", "den", "på", "w", "dnia", "dne", "dňa", "în", "pe", "pada", "vào", "στις", "в", "בתאריך", "في", "在", "於", "于"}
 
-	datePattern = lazyRegexp(`\b(?:19|20)\d\d\b|\b\d\d?[./-]\d\d?[./-]\d\d\b|\b\d\d?:\d\d`)
+	dayPattern  = lazyRegexp(day)
+	datePattern = lazyRegexp(day + `|\b\d\d?:\d\d`)
 	timePattern = lazyRegexp(`\d[:.h]\d\d\b`)
 )
+
+const day = `\b(?:19|20)\d\d\b|\b\d\d?[./-]\d\d?[./-]\d\d\b`
 
 // maxAttribution is in bytes, over all its lines.
 const maxAttribution = 400
@@ -234,7 +237,13 @@ func (p page) attributionAt(i int, m *Mail) opener {
 		switch {
 		case !a.colon && wraps:
 		case a.dateLed && a.clues >= 2 && !p.restarts(i, end):
-			o.sure = a.colon && (a.clues == 3 || a.time && (a.verb || strings.Contains(text, ">:")))
+			// "At 10:30 the job wrote:" is a person's: a client gives the day, and mostly an address.
+			hasAddress, exact := strings.Contains(text, "@"), a.time && dayPattern().MatchString(text)
+			likeAlpine := isReply(m) && dayPattern().MatchString(text) && strings.Contains(text, ", ")
+			if !hasAddress && !exact && !likeAlpine || !a.colon && (end > i+1 || !unicode.IsDigit(rune(text[0]))) {
+				return opener{start: i, end: i}
+			}
+			o.sure = a.colon && (a.clues == 3 || exact && (a.verb && isReply(m) || strings.Contains(text, ">:")))
 			return o
 		case a.colon && isName(a.name) && (a.clues >= 2 || a.verb && isRecipient(a.name, m)) && (end == i+1 || isWrapped(p.lines[i])):
 			o.sure = a.clues == 3 && a.time
@@ -253,13 +262,12 @@ func (p page) restarts(i, end int) bool {
 	if end == i+1 {
 		return false
 	}
-	rest := readAttribution(strings.Join(p.lines[i+1:end], " "))
-	if rest.dateLed && rest.clues >= 2 || !datePattern().MatchString(p.lines[i]) {
+	line, rest := trimEnd(p.lines[i]), readAttribution(strings.Join(p.lines[i+1:end], " "))
+	if len(line) < 30 || strings.TrimRight(line, ".!?") != line || !datePattern().MatchString(line) || rest.dateLed && rest.clues >= 2 {
 		return true
 	}
 	// "Li <li@example.com> wrote:" is whole, or the end of a line that was too long.
-	return rest.clues >= 2 && strings.TrimSpace(rest.name) != "" && !strings.HasSuffix(trimEnd(p.lines[i]), "<") &&
-		(len(p.lines[i]) < 50 || !timePattern().MatchString(p.lines[i]))
+	return rest.clues >= 2 && strings.TrimSpace(rest.name) != "" && (len(line) < 50 || !timePattern().MatchString(line))
 }
 
 // isWrapped reports whether an attribution that starts with a name begins on line.

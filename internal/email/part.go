@@ -43,6 +43,11 @@ func readPart(h header, body []byte, defaultKind string, depth int, count *int) 
 		inner = splitParts(body, boundary)
 	case p.isMail():
 		if encoding := strings.ToLower(h.get("Content-Transfer-Encoding")); encoding == "base64" || encoding == "quoted-printable" {
+			// Each such level is a copy, and RFC 2046 allows none.
+			if depth > 2 {
+				p.kind = "application/octet-stream"
+				return p, nil
+			}
 			body = p.decoded()
 		}
 		inner = func(yield func([]byte) bool) { yield(unwrap(body)) }

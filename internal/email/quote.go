@@ -3,8 +3,6 @@ package email
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // maxCutText bounds the text that is searched for history. Longer text stays whole.
@@ -118,7 +116,7 @@ func (p page) markedHistory(openers []opener, m *Mail) (from, to int, found bool
 		return 0, 0, false
 	}
 	top := to - 1
-	for i := top; p.is(i, quotedLine) || p.is(i, blankLine) || p.spilled(i); i-- {
+	for i := top; p.is(i, quotedLine) || p.is(i, blankLine); i-- {
 		if p.is(i, quotedLine) {
 			top = i
 		}
@@ -156,20 +154,6 @@ func (p page) unquoted(from, to int) page {
 		lines = append(lines, strings.TrimPrefix(strings.TrimSpace(line), ">"))
 	}
 	return newPage(strings.Join(lines, "\n"))
-}
-
-// spilled reports whether line i is the end of a long quoted sentence that was
-// wrapped without its ">".
-func (p page) spilled(i int) bool {
-	if !p.is(i, plainLine) || !p.is(i-1, quotedLine) || !p.is(i+1, quotedLine) {
-		return false
-	}
-	before, line := strings.Trim(p.lines[i-1], "> "), trimEnd(p.lines[i])
-	opening, _ := utf8.DecodeRuneInString(before)
-	broken, _ := utf8.DecodeLastRuneInString(before)
-	resumed, _ := utf8.DecodeRuneInString(line)
-	return len(before) >= 60 && unicode.IsUpper(opening) && unicode.IsLower(broken) && unicode.IsLower(resumed) &&
-		strings.Contains(line, " ") && strings.TrimRight(line, ".?!") != line && strings.Trim(p.lines[i+1], "> ") == ""
 }
 
 // isSignature reports whether all from line i on is a signature, a list's footer or nothing.

@@ -15,9 +15,33 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxMarkdown bounds the text that is rendered, since some markdown takes
-// goldmark quadratic time. Longer text stays plain.
-const maxMarkdown = 64 << 10
+// Some markdown takes goldmark quadratic time or memory. Text past these bounds stays plain.
+const (
+	maxMarkdown = 128 << 10 // bytes
+	maxMarkup   = 4000      // signs in one block that may open a span, a list or a quote
+	maxCells    = 50000     // in all tables, whose short rows are filled up
+)
+
+func isRenderable(text string) bool {
+	if len(text) > maxMarkdown {
+		return false
+	}
+	cells := 0
+	for block := range strings.SplitSeq(text, "\n\n") {
+		markup, columns := 0, 0
+		for line := range strings.Lines(block) {
+			columns = max(columns, strings.Count(line, "|"))
+			cells += columns
+		}
+		for _, sign := range []string{"[", "*", "_", "~", ">", "- ", "+ ", ". ", ") "} {
+			markup += strings.Count(block, sign)
+		}
+		if markup > maxMarkup {
+			return false
+		}
+	}
+	return cells <= maxCells
+}
 
 // The policy has no style, class or id, so mail cannot restyle or cover the page around it.
 var policy = sync.OnceValue(func() *bluemonday.Policy {
@@ -43,7 +67,8 @@ func SanitizeHTML(html string) string {
 }
 
 var markdown = sync.OnceValue(func() goldmark.Markdown {
-	// Without the parsers for raw HTML, a tag is text like any other.
+	// Without the parsers for raw HTML, a tag is text like any other. So are
+	// link definitions, which would hide their line and let a short text grow vast.
 	blocks := []util.PrioritizedValue{
 		util.Prioritized(parser.NewSetextHeadingParser(), 100),
 		util.Prioritized(parser.NewThematicBreakParser(), 200),
@@ -65,7 +90,6 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(blocks...),
 			parser.WithInlineParsers(inlines...),
-			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
 		goldmark.WithExtensions(extension.Strikethrough, extension.Linkify,
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
@@ -95,7 +119,7 @@ func (imageLinks) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 func RenderMarkdown(text string) string {
 	text = cleanText(text)
 	var b strings.Builder
-	if len(text) > maxMarkdown || markdown().Convert([]byte(text), &b) != nil {
+	if !isRenderable(text) || markdown().Convert([]byte(text), &b) != nil {
 		return "<pre>" + html.EscapeString(text) + "</pre>"
 	}
 	return SanitizeHTML(b.String())

@@ -1,0 +1,91 @@
+package email
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// shapes are mails of about n bytes, each made of what one stage does most work on.
+var shapes = map[string]func(n int) string{
+	"text":         repeated("\n", "An ordinary line of an ordinary mail, of about the usual length.\n"),
+	"blank lines":  repeated("\nx", "\n"),
+	"attributions": repeated("\nx\n", onSunday+"> a\nb\n"),
+	"colons":       repeated("\n", "1 a:\n"),
+	"labels":       repeated("\nx\n", "To: a\n"),
+	"flowed":       repeated("Content-Type: text/plain; format=flowed\n\n", "a \n"),
+	"base64":       repeated("Content-Type: image/png\nContent-Transfer-Encoding: base64\n\n", strings.Repeat("QUJD", 19)+"\n"),
+	"nested HTML":  repeated("Content-Type: text/html\n\n", "<blockquote><ul><li><b>a"),
+	"links":        repeated("Content-Type: text/html\n\n", "<a href=http://x.org>a</b>"),
+	"nested MIME":  func(n int) string { return nested(MaxDepth, repeated("\n", "--a\n")(n)) },
+	"like names": func(n int) string {
+		return mixed("mixed", strings.Split(strings.Repeat("Content-Type: a/b; name=a\n\n"+strings.Repeat("a", n/MaxParts)+"|", MaxParts-1), "|")...)
+	},
+}
+
+func repeated(head, unit string) func(int) string {
+	return func(n int) string { return head + strings.Repeat(unit, n/len(unit)) }
+}
+
+// It is not parallel, since it reads the memory statistics of the process.
+func TestMemoryGrowsWithTheMail(t *testing.T) {
+	allocated := func(raw string) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		parse(t, raw)
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	for name, shape := range shapes {
+		parse(t, shape(100)) // builds the lazy tables
+		// The slack is for the pooled state of regexps, which the race detector drops at random.
+		if small, large := allocated(shape(8<<10)), allocated(shape(64<<10)); large > 16*small+1<<20 {
+			t.Errorf("%s: 8 times the mail took %d bytes in place of %d", name, large, small)
+		}
+	}
+}
+
+func benchmarkParse(b *testing.B, raw []byte) {
+	b.Helper()
+	b.SetBytes(int64(len(raw)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := Parse(raw); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkParseOrdinary(b *testing.B) {
+	text := shapes["text"](800) + "\n" + onSunday + repeated("", "> An earlier line of the thread, of about the usual length.\n")(800)
+	benchmarkParse(b, []byte(compose(b, Draft{From: ada, To: []Address{vesper}, Subject: "Re: Plan", InReplyTo: "1@localhost", Text: text})))
+}
+
+func BenchmarkParseGrowth(b *testing.B) {
+	for name, shape := range shapes {
+		for _, n := range []int{100 << 10, 1000 << 10, 24 << 20} {
+			b.Run(fmt.Sprintf("%s/%dKiB", name, n>>10), func(b *testing.B) { benchmarkParse(b, []byte(shape(n))) })
+		}
+	}
+}
+
+func BenchmarkRenderMarkdown(b *testing.B) {
+	blocks := func(block string) string { return repeated("", block+"\n\n")(maxMarkdown) }
+	for name, text := range map[string]string{
+		"prose":      shapes["text"](maxMarkdown - 1),
+		"quotes":     blocks(strings.Repeat(">", maxMarkup)),
+		"lists":      blocks(strings.Repeat("- ", maxMarkup) + "a\n\nb"),
+		"links":      blocks(strings.Repeat("[a](", maxMarkup)),
+		"emphasis":   blocks(strings.Repeat("*a_ ", maxMarkup/2)),
+		"cells":      strings.Repeat("|a", 200) + "\n" + strings.Repeat("|-", 200) + strings.Repeat("\na", maxCells/200-2),
+		"references": "[a]: http://" + strings.Repeat("x", 16000) + "\n\n" + strings.Repeat("[a] ", maxMarkup),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				RenderMarkdown(text)
+			}
+		})
+	}
+}

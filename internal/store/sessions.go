@@ -39,3 +39,8 @@ func (tx *Tx) SaveSession(s *Session) { upsert(tx, s, 2) }
 func (tx *Tx) LoseSessions(account, why string) {
 	tx.exec("UPDATE sessions SET lost = $1 WHERE account = $2", why, account)
 }
+
+// LoseSession is LoseSessions for one session.
+func (tx *Tx) LoseSession(account, id, why string) {
+	tx.exec("UPDATE sessions SET lost = $1 WHERE account = $2 AND session_id = $3", why, account, id)
+}

@@ -1,0 +1,153 @@
+package post
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+)
+
+// arrival is a mail as it stands with one local recipient.
+type arrival struct {
+	facts
+	verdict
+	account store.Account
+	// request is the one that the mail opens if it wakes an agent.
+	request store.Request
+}
+
+func (a arrival) visible() bool { return a.stranger == "" && a.wake != store.Held }
+
+// arriveAt gathers the facts for one recipient and applies the wake table.
+func (p *posting) arriveAt(account store.Account) arrival {
+	address := p.Address(account.Name)
+	a := arrival{account: account, request: p.requestOf(account)}
+	a.facts = facts{
+		recipient: account.Name,
+		person:    account.Kind == store.Person,
+		stranger:  p.distrust(account),
+		answers:   p.kind == email.KindAnswer && address == p.asker,
+		note:      p.kind == email.KindNote,
+		closed:    p.closes() || (p.thread.Closed && p.byAgent() && p.sender.Kind != store.Bridge),
+		wakeList:  p.wakeList(),
+		onlyCc:    slices.Contains(p.mail.Cc, address) && !slices.Contains(p.mail.To, address),
+		wakeOnCc:  account.Persona.WakeOnCc,
+	}
+	if p.automated() && !matches(account.Persona.AllowAutomated, p.mail.From) {
+		a.machine = p.Mail.Automated
+	}
+	if outsider := a.request.Outsider; p.Outside == nil && outsider != "" && !allows(account, outsider) {
+		a.outsider = outsider
+	}
+	if account.Kind == store.Agent && !a.answers && a.wanted() {
+		a.facts.overBudget = p.Office.overBudget(p.tx, account, a.request, p.thread)
+	}
+	a.verdict = decide(a.facts)
+	return a
+}
+
+// automated reports whether this is machine mail. Agents mark theirs as such
+// for other responders, but it is not machine mail to us.
+func (p *posting) automated() bool {
+	return p.Mail.Automated != "" && (!p.byAgent() || (p.Outside != nil && p.Mail.Bounce))
+}
+
+// wakeList gives the mail's wake list as account names.
+func (p *posting) wakeList() []string {
+	names := slices.Clone(p.marks.Wake)
+	for i, entry := range names {
+		if name, ok := p.Local(entry); ok {
+			names[i] = name
+		}
+	}
+	if slices.Contains(names, "all") {
+		for _, address := range p.Recipients {
+			name, _ := p.Local(address)
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// requestOf drafts the request that the mail would make of an account.
+func (p *posting) requestOf(account store.Account) store.Request {
+	r := store.Request{
+		Account: account.Name, Asker: p.mail.From, AnswerTo: p.answerTo(account), Parent: p.turn.Request,
+		Lineage: p.lineage(), Counted: p.byAgent(), OutputSchema: p.terms.OutputSchema,
+		// Whoever else an answer wakes is only being kept informed.
+		Owed: !p.terms.NoAnswer && p.kind == "",
+	}
+	r.Holds = r.Owed && r.Parent != 0
+	return r
+}
+
+// answerTo is where an account's answer to this mail goes.
+func (p *posting) answerTo(account store.Account) string {
+	from, persona := p.mail.From, account.Persona
+	switch {
+	case p.From.Bridge != "":
+		return p.Address(p.From.Bridge)
+	case matches(persona.AllowAutomated, from) && (p.automated() || p.Outside != nil && !p.fromOperator() && !matches(persona.Allow, from)):
+		return p.Address(store.Operator)
+	case p.Outside != nil && len(p.Mail.ReplyTo) == 1 && sameMailbox(p.Mail.ReplyTo[0].Addr, from):
+		// Reply-To is rarely signed, so it may choose only the sender's tag.
+		return p.Mail.ReplyTo[0].Addr
+	default:
+		return from
+	}
+}
+
+// lineage places the mail in the work that it grew from.
+func (p *posting) lineage() store.Lineage {
+	if p.Outside != nil || !p.byAgent() {
+		l := store.Lineage{Root: p.mail.From + " " + p.mail.MessageID, Origin: p.mail.From, Hops: p.marks.Hops}
+		if p.Outside != nil && !p.fromOperator() {
+			l.Outsider = p.mail.From
+		}
+		return l
+	}
+	if cause, ok := p.tx.Request(cmp.Or(p.answering.ID, p.turn.Request)); ok {
+		cause.Hops++
+		return cause.Lineage
+	}
+	// A session, or an agent outside a turn, is its own root: until its user
+	// types a prompt or, if someone may be watching, until the day ends.
+	origin, _ := p.tx.Account(cmp.Or(p.From.Bridge, p.sender.Name))
+	root := fmt.Sprint(origin.Name, " ", origin.PromptedAt.UnixMilli())
+	if origin.Kind != store.Bridge || p.turn.ID == 0 {
+		root += " " + p.tx.Now().UTC().Format(time.DateOnly)
+	}
+	return store.Lineage{Root: root, Origin: p.Address(origin.Name), Hops: max(1, p.marks.Hops)}
+}
+
+// deliver stores one arrival, with the request that it opens. Held mail opens
+// its request too, so that whoever asked goes on waiting for it.
+func (p *posting) deliver(a arrival) (store.Delivery, error) {
+	d := store.Delivery{Account: a.account.Name, Mail: p.mail.ID, Wake: a.wake, Reason: a.reason, Hidden: !a.visible()}
+	switch {
+	case !a.wanted():
+	case a.answers:
+		d.Request, d.Answer = p.continues, true
+	case a.account.Kind == store.Agent:
+		a.request.Mail, a.request.Thread = p.mail.ID, p.mail.Thread
+		a.request.Counted = a.request.Counted && a.stranger == ""
+		p.tx.AddRequest(&a.request)
+		d.Request = a.request.ID
+	}
+	if delay := time.Duration(p.Config().Dispatcher.Coalesce); delay > 0 && d.Wake == store.Pending {
+		d.NotBefore = p.tx.Now().Add(delay)
+	}
+	p.tx.AddDelivery(&d)
+	if d.Wake == store.Held && a.stranger == "" && a.wanted() {
+		// A loop between agents is one piece of news, however many mails it holds.
+		topic := d.Reason
+		if a.request.Counted {
+			topic = a.request.Root
+		}
+		return d, p.reportHeld(p.tx, d, topic)
+	}
+	return d, nil
+}

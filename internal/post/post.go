@@ -1,0 +1,233 @@
+package post
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+)
+
+// Letter is a whole mail as a door hands it in.
+type Letter struct {
+	// From is the account that the door authenticated; zero for outside mail.
+	From Sender
+	// Outside is set for mail from a watched mailbox.
+	Outside *Proof
+	// Recipients are the envelope's: names or addresses.
+	Recipients []string
+	Raw        []byte
+	Mail       *email.Mail
+}
+
+// Proof is what a watched mailbox could establish about a sender.
+type Proof struct {
+	Authenticated bool
+	// Why says what was wrong, if the sender is not authenticated.
+	Why string
+	// Invited names the accounts whose secret address for this sender the mail used.
+	Invited []string
+}
+
+// ErrTurnOver refuses mail from a turn that has ended or lost its lease.
+var ErrTurnOver = errors.New("this turn has ended, so it can send no more mail")
+
+// previewLength is in characters.
+const previewLength = 300
+
+// Post takes in a mail. If any recipient cannot be reached, nothing is stored.
+func (o *Office) Post(tx *store.Tx, l Letter) (Receipt, error) {
+	p, err := o.prepare(tx, l, Terms{})
+	if err != nil {
+		return Receipt{}, err
+	}
+	p.relate()
+	return p.commit()
+}
+
+// posting is one mail on its way through the office.
+type posting struct {
+	*Office
+	Letter
+	tx    *store.Tx
+	terms Terms
+
+	// sender and turn are zero where there is none.
+	sender store.Account
+	turn   store.Turn
+	// marks are the mail's, if its sender is authenticated.
+	marks email.Marks
+	mail  store.Mail
+	// cited are the stored mails that this one replies to.
+	cited  []store.Mail
+	thread store.Thread
+	relation
+}
+
+func (o *Office) prepare(tx *store.Tx, l Letter, terms Terms) (*posting, error) {
+	p := &posting{Office: o, Letter: l, tx: tx, terms: terms}
+	if err := p.identify(); err != nil {
+		return nil, err
+	}
+	p.Recipients = o.canonical(l.Recipients)
+	switch n := len(p.Recipients); {
+	case n == 0:
+		return nil, errors.New("the mail has no recipient")
+	case n > email.MaxRecipients:
+		return nil, fmt.Errorf("the mail has %d recipients, and the limit is %d: send it in parts", n, email.MaxRecipients)
+	}
+	for _, address := range p.Recipients {
+		if err := o.reachable(tx, address); err != nil {
+			return nil, err
+		}
+	}
+	m := l.Mail
+	p.mail = store.Mail{
+		MessageID: m.MessageID, InReplyTo: m.InReplyTo, References: trimReferences(m.References),
+		From: m.From.Addr, Account: p.sender.Name, To: o.canonical(bare(m.To)), Cc: o.canonical(bare(m.Cc)),
+		Subject: m.Subject, Preview: fmt.Sprintf("%.*s", previewLength, m.Text),
+		Outside: l.Outside != nil, Turn: p.turn.ID, Request: p.turn.Request,
+	}
+	if p.sender.Name != "" {
+		p.mail.From = o.Address(p.sender.Name)
+	}
+	if p.mail.MessageID == "" {
+		p.mail.MessageID = o.inventID(l)
+	}
+	p.findThread()
+	return p, nil
+}
+
+// identify looks up the sender, and decides whether the mail's marks count.
+func (p *posting) identify() error {
+	if proof := p.Outside; proof == nil || proof.Authenticated || len(proof.Invited) > 0 {
+		p.marks = p.Mail.Marks
+	}
+	if p.From.Turn != 0 {
+		if p.turn, _ = p.tx.Turn(p.From.Turn); p.turn.State != store.TurnRunning {
+			return ErrTurnOver
+		}
+	}
+	if p.From.Account == "" {
+		return nil
+	}
+	var err error
+	p.sender, err = p.Account(p.tx, p.From.Account)
+	return err
+}
+
+// inventID names a mail that came without an id. A mailbox may hand in the
+// same mail twice, so there the name follows from the bytes.
+func (o *Office) inventID(l Letter) string {
+	if l.Outside == nil {
+		return email.NewMessageID(o.Config().Domain)
+	}
+	return fmt.Sprintf("%.16x@%s", sha256.Sum256(l.Raw), o.Config().Domain)
+}
+
+// byAgent reports whether a model wrote the mail: one of our agents, a
+// bridge's session, or another installation's agent.
+func (p *posting) byAgent() bool {
+	if p.Outside != nil {
+		return p.marks.Hops > 0
+	}
+	return p.sender.Kind == store.Agent || p.sender.Kind == store.Bridge
+}
+
+// commit stores the mail, its deliveries, and its effects on threads and requests.
+func (p *posting) commit() (Receipt, error) {
+	var arrivals []arrival
+	var outside []string
+	for _, address := range p.unserved() {
+		if account, err := p.Account(p.tx, address); err == nil {
+			arrivals = append(arrivals, p.arriveAt(account))
+		} else if p.Outside == nil {
+			outside = append(outside, address)
+		}
+	}
+	if len(arrivals)+len(outside) == 0 {
+		return Receipt{}, nil
+	}
+
+	p.mail.Kind = p.kind
+	p.mail.Accepted = p.Outside == nil || slices.ContainsFunc(arrivals, func(a arrival) bool { return a.stranger == "" })
+	p.joinThread(len(outside) > 0 || slices.ContainsFunc(arrivals, arrival.visible))
+	p.tx.AddMail(&p.mail, p.Raw, p.Mail.Text)
+
+	receipt := Receipt{Mail: p.mail}
+	for _, a := range arrivals {
+		d, err := p.deliver(a)
+		if err != nil {
+			return Receipt{}, err
+		}
+		receipt.Deliveries = append(receipt.Deliveries, d)
+	}
+	for _, address := range outside {
+		out, err := p.queue(address)
+		if err != nil {
+			return Receipt{}, err
+		}
+		receipt.Outgoing = append(receipt.Outgoing, out)
+	}
+	p.settleRequest()
+	return receipt, nil
+}
+
+// unserved leaves out the recipients that have this mail already, and all of
+// them if it is our own coming back.
+func (p *posting) unserved() []string {
+	recipients := p.Recipients
+	for _, earlier := range p.tx.MailsByMessageID(p.mail.MessageID) {
+		if p.Outside != nil && !earlier.Outside {
+			return nil
+		}
+		if earlier.From != p.mail.From || earlier.Outside != p.mail.Outside {
+			continue
+		}
+		for _, d := range p.tx.DeliveriesOf(earlier.ID) {
+			// A forgery that came first must not keep the real mail out.
+			if account, _ := p.tx.Account(d.Account); earlier.Accepted || p.distrust(account) != "" {
+				recipients = without(recipients, p.Address(d.Account))
+			}
+		}
+		for _, out := range p.tx.OutgoingOf(earlier.ID) {
+			recipients = without(recipients, out.Recipient)
+		}
+	}
+	return recipients
+}
+
+func without(addresses []string, unwanted ...string) []string {
+	return slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return slices.Contains(unwanted, a) })
+}
+
+func bare(addresses []email.Address) []string {
+	out := make([]string, len(addresses))
+	for i, a := range addresses {
+		out[i] = a.Addr
+	}
+	return out
+}
+
+// distrust says why an account does not take this mail's sender at their word.
+func (p *posting) distrust(a store.Account) string {
+	switch proof := p.Outside; {
+	case proof == nil, slices.Contains(proof.Invited, a.Name):
+		return ""
+	case !proof.Authenticated:
+		return "the sender is not authenticated: " + strings.TrimSuffix(cmp.Or(proof.Why, "nothing vouches for the From address"), ".")
+	case p.fromOperator(), allows(a, p.mail.From):
+		return ""
+	default:
+		return "the sender is not on " + a.Name + "'s allow list"
+	}
+}
+
+// fromOperator reports whether outside mail is provably the operator's own.
+func (p *posting) fromOperator() bool {
+	return p.mail.From != "" && p.mail.From == p.Config().OperatorEmail && (p.Outside.Authenticated || len(p.Outside.Invited) > 0)
+}

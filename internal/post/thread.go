@@ -1,0 +1,75 @@
+package post
+
+import (
+	"cmp"
+	"slices"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+)
+
+// maxReferences bounds the ids kept of one mail, and so the work that one mail can cause.
+const maxReferences = 200
+
+// trimReferences keeps the first id, which names the thread, and the latest.
+func trimReferences(ids []string) []string {
+	if len(ids) <= maxReferences {
+		return ids
+	}
+	return slices.Concat(ids[:1], ids[len(ids)-maxReferences+1:])
+}
+
+// ids lists a mail's ids, the nearest relative first and its own last.
+func ids(m store.Mail) []string {
+	all := slices.Concat([]string{m.MessageID}, m.References, []string{m.InReplyTo})
+	slices.Reverse(all)
+	return slices.Compact(without(all, ""))
+}
+
+// findThread finds the mail that this one replies to, and the thread that
+// any of its ids belongs to. Subjects and dates play no part.
+func (p *posting) findThread() {
+	all := ids(p.mail)
+	if len(all) > 1 {
+		p.cited = p.tx.MailsByMessageID(all[0])
+	}
+	for _, id := range all {
+		if thread, ok := p.tx.ThreadOf(id); ok {
+			p.thread = thread
+			return
+		}
+	}
+}
+
+// closes reports whether the mail closes its thread.
+func (p *posting) closes() bool { return p.byAgent() && email.Closes(p.mail.Subject) }
+
+// joinThread puts the mail into its thread. Mail that nobody gets to see
+// changes nothing there, and a stranger's ids draw no later mail in.
+func (p *posting) joinThread(visible bool) {
+	if visible && p.closes() {
+		p.thread.Closed = true
+	}
+	if visible && !p.byAgent() && p.Mail.Automated == "" && !p.fromDaemon() {
+		reopen(p.tx, &p.thread)
+	}
+	if visible || p.thread.ID == 0 {
+		p.thread.Subject, p.thread.ActiveAt = cmp.Or(p.thread.Subject, p.mail.Subject), p.tx.Now()
+		p.tx.SaveThread(&p.thread)
+	}
+	p.mail.Thread = p.thread.ID
+	if p.mail.Accepted {
+		link(p.tx, p.mail)
+	}
+}
+
+func (p *posting) fromDaemon() bool { return p.Outside == nil && p.sender.Name == "" }
+
+// reopen is what a person's accepted mail does to a thread.
+func reopen(tx *store.Tx, t *store.Thread) { t.Closed, t.ResetAt = false, tx.Now() }
+
+func link(tx *store.Tx, m store.Mail) {
+	for _, id := range ids(m) {
+		tx.Link(id, m.Thread)
+	}
+}

@@ -118,12 +118,7 @@ func readAddress(piece, label string) []Address {
 	}
 	var found []Address
 	add := func(name, addr string) {
-		addr = strings.ToLower(oneLine(uncomment(addr)))
-		addr = strings.TrimPrefix(strings.Trim(addr, "'"), "mailto:")
-		if inner := strings.Trim(addr, `"`); !strings.Contains(inner, `"`) {
-			addr = strings.TrimSpace(inner)
-		}
-		if addr != "" {
+		if addr = bareAddr(addr); addr != "" {
 			found = append(found, Address{decodeWords(unquote(strings.TrimSpace(name)), label), addr})
 		}
 	}
@@ -146,4 +141,21 @@ func readAddress(piece, label string) []Address {
 	_, comment, _ := strings.Cut(piece, "(")
 	add(strings.TrimSuffix(strings.TrimSpace(comment), ")"), piece)
 	return found
+}
+
+// bareAddr takes off what clients and people put around an address, but never
+// makes one mailbox's address of another's.
+func bareAddr(addr string) string {
+	addr = strings.Map(func(r rune) rune {
+		if lower := unicode.ToLower(r); r <= unicode.MaxASCII || lower > unicode.MaxASCII {
+			return lower
+		}
+		return r // the Kelvin sign is no K
+	}, oneLine(uncomment(addr)))
+	for _, mark := range []string{`"`, `'`} {
+		if strings.Count(addr, mark) == 2 && strings.HasPrefix(addr, mark) && strings.HasSuffix(addr, mark) {
+			return bareAddr(addr[1 : len(addr)-1])
+		}
+	}
+	return strings.TrimSpace(strings.TrimPrefix(addr, "mailto:"))
 }

@@ -13,6 +13,7 @@ func TestParseAddresses(t *testing.T) {
 		"Ada <ADA@example.com>, Bo <bo>":      {ada, {"Bo", "bo"}},
 		`"Li, Bo; Jr." <bo@x.org>`:            {{"Li, Bo; Jr.", "bo@x.org"}},
 		"a@x.org b@x.org; mailto:c@x.org (C)": {{"", "a@x.org"}, {"", "b@x.org"}, {"C", "c@x.org"}},
+		"'a@x.org', 'b@x.org, \u212a@x.org":   {{"", "a@x.org"}, {"", "'b@x.org"}, {"", "\u212a@x.org"}},
 		"Zoë O'Neil <o'neil+v@x.org>":         {{"Zoë O'Neil", "o'neil+v@x.org"}},
 	} {
 		got, err := ParseAddresses(list)

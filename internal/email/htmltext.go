@@ -247,7 +247,7 @@ func (w *textWriter) separate(tag atom.Atom) {
 }
 
 func (w *textWriter) innermost(tags ...atom.Atom) *element {
-	for i := len(w.open) - 1; i >= 0; i-- {
+	for i := range slices.Backward(w.open) {
 		if slices.Contains(tags, w.open[i].tag) {
 			return &w.open[i]
 		}

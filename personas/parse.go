@@ -1,6 +1,7 @@
 package personas
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,34 +26,50 @@ func Parse(filename string, data []byte) (Persona, error) {
 	if strings.EqualFold(filepath.Ext(filename), ".toml") {
 		parse = parseAgentTOML
 	}
-	text, err := textfile.Decode(data)
+	text, err := textOf(data)
 	if err != nil {
 		return Persona{}, fmt.Errorf("%s: %w", filename, err)
 	}
-	p, err := parse(string(text))
+	p, err := parse(text)
 	if err != nil {
 		return Persona{}, fmt.Errorf("%s: %w", filename, err)
 	}
 	return p.Normalized(), nil
 }
 
+func textOf(data []byte) (string, error) {
+	decoded, err := textfile.Decode(data)
+	if err != nil {
+		return "", err
+	}
+	// Markdown and YAML both end a line at a lone CR.
+	text := strings.ReplaceAll(string(decoded), "\r", "\n")
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", fmt.Errorf("line %d: not UTF-8 text; save the file as UTF-8", i+1)
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the file is empty; write in it who the agent is")
+	}
+	return text, nil
+}
+
 // Markdown writes p in the form that Parse reads.
 func (p Persona) Markdown() []byte {
-	var out strings.Builder
-	out.WriteString("---\n")
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(p) // Every field has an encoding, and the writer cannot fail.
-	out.WriteString("---\n")
-	if p.Text != "" {
-		out.WriteString("\n" + p.Text + "\n")
+	settings, _ := yaml.Marshal(p) // Every field has an encoding.
+	out := fmt.Appendf(nil, "---\n%s---\n", bytes.TrimPrefix(settings, []byte("{}\n")))
+	if p.Text == "" {
+		return out
 	}
-	return []byte(strings.Replace(out.String(), "---\n{}\n", "---\n", 1))
+	return fmt.Appendf(out, "\n%s\n", p.Text)
 }
 
 var (
 	opening = regexp.MustCompile(`\A\s*---[ \t]*(\n|\z)`)
 	closing = regexp.MustCompile(`(?m)^(---|\.\.\.)[ \t]*$`)
+	// lateOpening is front matter below a title, a comment or a code fence.
+	lateOpening = regexp.MustCompile(`\A(?:.*\n){1,4}---[ \t]*\n([\w-]+):`)
 	// plainPair is a line whose value is neither quoted, a collection nor a block.
 	plainPair = regexp.MustCompile(`(?m)^([\w-]+:[ \t]+)([^\s"'\[{|>].*)$`)
 )
@@ -59,6 +77,9 @@ var (
 func parseMarkdown(text string) (Persona, error) {
 	head := opening.FindString(text)
 	if head == "" {
+		if late := lateOpening.FindStringSubmatch(text); late != nil && slices.ContainsFunc(keys, setting{key: late[1]}.is) {
+			return Persona{}, fmt.Errorf("line %d: the front matter must come first; remove what is above it", strings.Count(late[0], "\n"))
+		}
 		return Persona{Text: text}, nil
 	}
 	rest := text[len(head):]
@@ -110,7 +131,9 @@ func (s setting) list() (items []string, err error) {
 func parseFrontMatter(text string) ([]setting, error) {
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(text), &document) != nil {
-		if err := yaml.Unmarshal([]byte(plainPair.ReplaceAllStringFunc(text, quoteIfNeeded)), &document); err != nil {
+		// Text pasted from a page has no-break spaces where YAML wants spaces.
+		text = plainPair.ReplaceAllStringFunc(strings.ReplaceAll(text, "\u00A0", " "), quoteIfNeeded)
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 			return nil, fmt.Errorf("%s; the front matter must be YAML, so check its indents and put odd values in quotes", strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 	}
@@ -185,9 +208,11 @@ func (s setting) decode(field any) error {
 		*field, err = s.list()
 		want = "a list, such as [one, two]"
 	case *bool:
-		want, err = "true or false", yaml.Unmarshal([]byte(fold(s.value.Value)), field)
+		s.value.Value, s.value.Tag, s.value.Style = fold(s.value.Value), "", 0
+		want, err = "true or false", s.value.Decode(field)
 	case *int64:
-		want, err = "a whole number", s.value.Decode(field)
+		*field, err = strconv.ParseInt(strings.ReplaceAll(s.value.Value, "_", ""), 10, 64)
+		want = "a whole number, such as 500000"
 	default:
 		want, err = "text; put it in quotes", s.value.Decode(field)
 	}

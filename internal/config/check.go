@@ -34,9 +34,12 @@ func (c *checker) failAt(line int, message string) {
 }
 
 func (c *checker) fail(at key, format string, args ...any) {
-	// The line says which element of an array is meant.
-	name := slices.DeleteFunc(slices.Clone(at), func(part string) bool { return strings.Trim(part, "0123456789") == "" })
-	c.failAt(c.document.Line(c.document.Spelled(at)), name.String()+" "+fmt.Sprintf(format, args...))
+	c.failAt(c.document.Line(c.document.Spelled(at)), withoutIndexes(at).String()+" "+fmt.Sprintf(format, args...))
+}
+
+// withoutIndexes is for messages, whose line says which element is meant.
+func withoutIndexes(at key) key {
+	return slices.DeleteFunc(slices.Clone(at), func(part string) bool { return strings.Trim(part, "0123456789") == "" })
 }
 
 func (c *checker) written(at key) any { return c.document.Get(c.document.Spelled(at)) }

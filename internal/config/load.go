@@ -84,8 +84,8 @@ func parse(dir home.Dir, hostNames []string, data []byte) (*Config, error) {
 
 // undecoded reports an unknown key or a wrong type in the config's own terms.
 func (c *checker) undecoded(fault *toml.DecodeError) {
-	line, _ := fault.Position()
-	key := tomledit.Key(fault.Key())
+	line, column := fault.Position()
+	key := withoutIndexes(c.document.KeyAt(line, column))
 	kind := reflect.TypeFor[file]()
 	for i, part := range key {
 		if kind.Kind() == reflect.Slice && kind.Elem().Kind() == reflect.Struct {

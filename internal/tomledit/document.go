@@ -120,12 +120,26 @@ func (d *Document) Line(key Key) int {
 	return 0
 }
 
+// KeyAt returns the whole key that is written at a line and column, as a
+// toml.DecodeError gives them. Its own Key leaves out inline tables.
+func (d *Document) KeyAt(line, column int) Key {
+	at := 0
+	for range line - 1 {
+		at = d.lineEnd(at)
+	}
+	e, _ := d.last(func(e entry) bool { return e.start < at+column })
+	return e.key
+}
+
 // load makes text the document's content, if it is valid.
 func (d *Document) load(text string) error {
 	var values map[string]any
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
 		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := fault.Position()
+			line, column := fault.Position()
+			if strings.HasPrefix(strings.Split(text, "\n")[line-1][column-1:], "\u00A0") {
+				return fmt.Errorf("line %d: not valid TOML: column %d is a no-break space; type an ordinary one", line, column)
+			}
 			return fmt.Errorf("line %d: not valid TOML: %s", line, strings.TrimPrefix(fault.Error(), "toml: "))
 		}
 		return err

@@ -42,8 +42,8 @@ var (
 		when(`error loading config|model provider .* not found|invalid (type|value|transport)|unknown variant`, hosts.Rejected, "Correct Codex's config.toml, or the account's settings."),
 		when(`no prompt provided|exceeds the maximum length`, hosts.Rejected, ""),
 	}
-	// chatter matches the lines of stderr that explain no failure.
-	chatter = regexp.MustCompile(`(?im)^warning: .*\n?`)
+	// chatter matches what explains no failure: warnings, logs and Rust's type names.
+	chatter = regexp.MustCompile(`(?im)^(warning: |\d{4}-\S+Z ).*\n?|\[\w+::\S+\] ?`)
 )
 
 func match(signs []sign, message string) *hosts.Failure {

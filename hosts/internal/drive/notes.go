@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/textfile"
 )
 
 // maxNotes bounds all of a workspace's notes together, in bytes.
@@ -40,15 +41,11 @@ func (s *Stream) Notes(turn hosts.Turn, names ...string) string {
 			continue
 		}
 		seen[path] = true
-		data, err := []byte(nil), errors.New("it is outside the workspace")
-		if Within(turn.Workspace, path) {
-			data, err = readVisible(turn, path, maxNotes-notes.Len())
-		}
+		text, err := readNote(turn, path, maxNotes-notes.Len())
 		if err != nil {
 			s.Emit(hosts.Warning, fmt.Sprintf("%s is left out of the instructions: %v", queue[i], err))
 			continue
 		}
-		text := strings.ToValidUTF8(strings.TrimPrefix(string(data), "\uFEFF"), "\uFFFD")
 		fmt.Fprintf(&notes, "\n\n# Project notes from %s\n\n%s", path, text)
 		for _, match := range importPattern.FindAllStringSubmatch(codePattern.ReplaceAllString(text, ""), -1) {
 			imported := match[1]
@@ -61,8 +58,19 @@ func (s *Stream) Notes(turn hosts.Turn, names ...string) string {
 	return notes.String()
 }
 
+func readNote(turn hosts.Turn, path string, limit int) (string, error) {
+	if !Within(turn.Workspace, path) {
+		return "", errors.New("it is outside the workspace")
+	}
+	data, err := readVisible(turn, path, limit)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	return strings.ToValidUTF8(string(data), "\uFFFD"), err
+}
+
 // readVisible reads, with the daemon's rights, a file that an agent may have
-// made, or may be swapping for a link to something hidden at this moment.
+// made. The root keeps a link that is swapped in meanwhile inside the workspace.
 func readVisible(turn hosts.Turn, path string, limit int) ([]byte, error) {
 	path = RealPath(path)
 	if slices.ContainsFunc(turn.Hidden, func(hidden string) bool { return Within(hidden, path) }) {

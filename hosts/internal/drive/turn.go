@@ -1,7 +1,6 @@
 package drive
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/textfile"
 )
 
 const (
@@ -93,8 +93,10 @@ func ReadSettings(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+	return textfile.Decode(data)
 }
 
 // Image is a picture in a format that the models take.

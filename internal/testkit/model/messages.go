@@ -24,8 +24,8 @@ func readMessages(body string) Request {
 		case "system":
 			instructions = append(instructions, texts(content)...)
 		case "user":
-			for _, result := range content.Get(`#(type=="tool_result")#.content`).Array() {
-				request.Results = append(request.Results, strings.Join(texts(result), "\n"))
+			for _, result := range content.Get(`#(type=="tool_result")#`).Array() {
+				request.Results = append(request.Results, strings.Join(texts(result.Get("content")), "\n"))
 			}
 			// The prompt of a turn that got no answer shares a message with the next.
 			if typed := slices.DeleteFunc(texts(content), claudeContext.MatchString); len(typed) > 0 {

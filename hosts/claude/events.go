@@ -51,10 +51,11 @@ type toolOutput string
 func (o *toolOutput) UnmarshalJSON(data []byte) error {
 	text, _ := drive.Decode[string](data)
 	blocks, _ := drive.Decode[[]struct{ Text string }](data)
+	var texts []string
 	for _, b := range blocks {
-		text += b.Text
+		texts = append(texts, b.Text)
 	}
-	*o = toolOutput(text)
+	*o = toolOutput(cmp.Or(text, strings.Join(texts, "\n")))
 	return nil
 }
 

@@ -121,11 +121,11 @@ func (d *decoder) completed(it item) {
 	case "command_execution":
 		d.stream.Emit(result, cmp.Or(it.Output, fmt.Sprintf("exit status %d", it.ExitCode)))
 	case "mcp_tool_call":
-		text := it.Error.Message
+		var texts []string
 		for _, block := range it.Result.Content {
-			text += block.Text
+			texts = append(texts, block.Text)
 		}
-		d.stream.Emit(result, text)
+		d.stream.Emit(result, cmp.Or(it.Error.Message, strings.Join(texts, "\n")))
 	case "web_search":
 		d.stream.Emit(hosts.Tool, "web_search "+it.Query)
 	case "file_change":

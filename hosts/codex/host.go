@@ -3,6 +3,7 @@
 package codex
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (h *Host) checkSignIn(ctx context.Context) error {
 	}
 	_, err = drive.Ask(ctx, h.opts, h.opts.Command, "login", "status")
 	h.loggedIn.Store(err == nil)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && ctx.Err() == nil {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && bytes.Contains(exit.Stderr, []byte("Not logged in")) {
 		return &hosts.Failure{Kind: hosts.Unavailable, Message: "Codex is not signed in", Fix: cli.SignInFix()}
 	}
 	return err

@@ -30,7 +30,7 @@ func (f Final) Silent() bool { return strings.Trim(f.Text, " \t\r\n`*.") == noRe
 func (o *Office) Conclude(tx *store.Tx, turn store.Turn, f Final) error {
 	r, ok := tx.Request(turn.Request)
 	if !ok {
-		return nil
+		return o.reportUnattended(tx, turn, f)
 	}
 	rs := response{request: r, turn: turn.ID, Final: f, outcome: store.Answered}
 	blank := strings.TrimSpace(f.Text) == ""
@@ -53,6 +53,16 @@ func (o *Office) Conclude(tx *store.Tx, turn store.Turn, f Final) error {
 		rs.Text = text("nothing", r)
 	}
 	return o.respond(tx, rs)
+}
+
+// reportUnattended mails the operator what a bridge's session said while they were away.
+func (o *Office) reportUnattended(tx *store.Tx, turn store.Turn, f Final) error {
+	if a, _ := tx.Account(turn.Account); a.Kind != store.Bridge || f.Silent() || strings.TrimSpace(f.Text) == "" {
+		return nil
+	}
+	d := email.Draft{To: Addresses(store.Operator), Subject: "Your " + turn.Host + " session went on while you were away", Text: f.Text}
+	_, err := o.Send(tx, Sender{Account: turn.Account, Turn: turn.ID}, d, Terms{})
+	return err
 }
 
 // toPerson reports whether a request's answer is for a person, who needs no

@@ -19,6 +19,7 @@ type Search struct {
 	// AfterUID leaves out that uid and those before it.
 	AfterUID int64
 	Thread   int64
+	Wake     Wake
 	// InInbox leaves out filed mail, and Visible hidden mail.
 	InInbox, Visible bool
 	// Outsider keeps to the threads of work that this outside sender began.
@@ -43,6 +44,9 @@ func (s Search) where() *where {
 	}
 	if s.Thread != 0 {
 		w.and("mails.thread = ?", s.Thread)
+	}
+	if s.Wake != "" {
+		w.and("deliveries.wake = ?", s.Wake)
 	}
 	if s.InInbox {
 		w.and("NOT deliveries.filed")
@@ -98,4 +102,10 @@ func (tx *Tx) HeldItems() []Item {
 func (tx *Tx) StrangersHeld(since, before time.Time) int {
 	return value[int](tx, `SELECT COUNT(DISTINCT d.mail) FROM deliveries d JOIN mails m ON m.id = d.mail
 		WHERE d.wake = 'held' AND NOT m.accepted AND m.stored_at >= $1 AND m.stored_at < $2`, since, before)
+}
+
+// PendingItems lists the pending mail that a turn for a request would take, oldest first.
+func (tx *Tx) PendingItems(request int64) []Item {
+	return list[Item](tx, `WHERE deliveries.request = $1 AND deliveries.request <> 0 AND deliveries.wake = 'pending'
+		ORDER BY deliveries.id`, request)
 }

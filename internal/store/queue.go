@@ -16,27 +16,32 @@ type Claimant struct {
 	Node string
 	// Hosts are those that can run a turn there now.
 	Hosts []string
+	// Bridges are those whose session may be continued there now.
+	Bridges []string
 }
 
-// NextAccount gives the idle agent with ready mail that has gone longest
+// NextAccount gives the idle account with ready mail that has gone longest
 // without a turn. An account stays with its node while that is alive and runs
 // its host, and for good if it is pinned.
 func (tx *Tx) NextAccount(c Claimant) (Account, bool) {
 	for {
 		a, ok := find[Account](tx, `
-			WHERE queued AND kind = 'agent' AND NOT stopped AND host <> '' AND $3 LIKE '% ' || host || ' %'
+			WHERE queued AND NOT stopped AND host <> '' AND $3 LIKE '% ' || host || ' %'
 			AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = accounts.name AND busy)
 			AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.account = accounts.name AND `+ready+`)
-			AND (node IN ('', $2) OR (NOT pinned AND NOT EXISTS (
+			AND (kind = 'bridge' AND $4 LIKE '% ' || name || ' %' OR kind = 'agent' AND (node IN ('', $2) OR NOT pinned AND NOT EXISTS (
 				SELECT 1 FROM nodes WHERE nodes.name = accounts.node AND alive_until > $1
 				AND nodes.hosts LIKE '%"' || accounts.host || '"%')))
-			ORDER BY last_turn_at LIMIT 1`+tx.engine.skipLocked(), tx.now, c.Node, " "+strings.Join(c.Hosts, " ")+" ")
+			ORDER BY last_turn_at LIMIT 1`+tx.engine.skipLocked(), tx.now, c.Node, words(c.Hosts), words(c.Bridges))
 		// Another node's claim can commit between the query's snapshot and its row lock.
 		if _, busy := tx.BusyTurn(a.Name); !ok || !busy {
 			return a, ok
 		}
 	}
 }
+
+// words writes a list of names so that LIKE can look for one.
+func words(names []string) string { return " " + strings.Join(names, " ") + " " }
 
 // OldestReady gives the mail that an account's next turn starts from.
 func (tx *Tx) OldestReady(account string) (Item, bool) {

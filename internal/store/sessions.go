@@ -32,8 +32,12 @@ func (tx *Tx) Session(account, scope string) (Session, bool) {
 	return find[Session](tx, "WHERE account = $1 AND scope = $2", account, scope)
 }
 
-// SaveSession adds or replaces a session.
-func (tx *Tx) SaveSession(s *Session) { upsert(tx, s, 2) }
+// SaveSession adds or replaces a session, and makes its node the account's.
+func (tx *Tx) SaveSession(s *Session) {
+	if tx.exec("UPDATE accounts SET node = $1 WHERE name = $2", s.Node, s.Account) == 1 {
+		upsert(tx, s, 2)
+	}
+}
 
 // LoseSessions makes an account's next turns start afresh, and records why.
 func (tx *Tx) LoseSessions(account, why string) {

@@ -66,7 +66,7 @@ func (t *Turn) columns() []column {
 func (tx *Tx) StartTurn(t *Turn) {
 	t.State, t.Busy, t.StartedAt = TurnRunning, true, tx.now
 	insert(tx, t)
-	tx.exec("UPDATE accounts SET last_turn_at = $1, node = $2 WHERE name = $3", tx.now, t.Node, t.Account)
+	tx.exec("UPDATE accounts SET last_turn_at = $1 WHERE name = $2", tx.now, t.Account)
 	tx.Signal(Turns)
 }
 
@@ -117,4 +117,21 @@ func (tx *Tx) TurnsFor(r Request) []Turn {
 func (tx *Tx) TokensSince(account string, since time.Time) int64 {
 	return value[int64](tx, `SELECT CAST(COALESCE(SUM(input_tokens + output_tokens), 0) AS BIGINT)
 		FROM turns WHERE account = $1 AND started_at >= $2`, account, since)
+}
+
+// Spend records what a turn used, and adds it to its session's total, once.
+func (tx *Tx) Spend(turn int64, used hosts.Usage) {
+	t, ok := tx.Turn(turn)
+	if !ok || t.Usage == used {
+		return
+	}
+	t.Usage = used
+	update(tx, &t)
+	for _, s := range list[Session](tx, "WHERE account = $1 AND session_id = $2", t.Account, t.SessionID) {
+		s.Spent.InputTokens += used.InputTokens
+		s.Spent.CachedTokens += used.CachedTokens
+		s.Spent.OutputTokens += used.OutputTokens
+		s.Spent.CostUSD += used.CostUSD
+		upsert(tx, &s, 2)
+	}
 }

@@ -1,0 +1,154 @@
+// Package dispatcher runs a turn for each account that has mail to act on:
+// claim, prompt, run, settle.
+//
+// It keeps no queue of its own. Signals only make it look at the store sooner,
+// so a daemon that is killed at any moment loses nothing but time.
+package dispatcher
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/home"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+// Options are what a Dispatcher works with.
+type Options struct {
+	Office *post.Office
+	Home   home.Dir
+	// Hosts are all that this program knows. The config says which ones run here.
+	Hosts map[string]hosts.Host
+	// ToolsURL is where turns get their tools.
+	ToolsURL string
+	// Unattended gives a bridge's last interactive session on this node, if
+	// it may be continued now because none is open.
+	Unattended func(tx *store.Tx, bridge string) (store.Session, bool)
+}
+
+// Dispatcher runs one node's turns.
+type Dispatcher struct {
+	opts  Options
+	store *store.Store
+	// look asks the loop to look for work.
+	look chan struct{}
+
+	mu sync.Mutex
+	// jobs are the turns under way, by the token of their tools.
+	jobs map[string]*job
+	// hosts are the names of those that run here.
+	hosts []string
+}
+
+// retryPause is the wait before trying the store again after it failed.
+const retryPause = 500 * time.Millisecond
+
+// Join registers this node in the store, and takes up the turns that it left
+// unfinished when it last ran.
+func Join(ctx context.Context, opts Options) (*Dispatcher, error) {
+	d := &Dispatcher{opts: opts, store: opts.Office.Store, look: make(chan struct{}, 1), jobs: map[string]*job{}}
+	return d, d.register(ctx)
+}
+
+// Run dispatches until ctx ends. It then gives the running turns the config's
+// drain time, and interrupts the rest, which run again after a restart.
+func (d *Dispatcher) Run(ctx context.Context) {
+	life, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	var chores, turns sync.WaitGroup
+	chores.Go(func() { d.keepHouse(life) })
+
+	work, unsubscribe := d.store.Subscribe(store.Work)
+	defer unsubscribe()
+	for ctx.Err() == nil {
+		jobs, pause, err := d.claim(ctx)
+		if err != nil && ctx.Err() == nil {
+			slog.Error("cannot look for work", "error", err)
+			pause = retryPause
+		}
+		for _, j := range jobs {
+			token := d.enter(j)
+			turns.Go(func() {
+				defer d.leave(token)
+				j.run(life, token)
+			})
+		}
+		select {
+		case <-work:
+		case <-d.look:
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+
+	stop := func() { interrupt(&hosts.Failure{Kind: hosts.Interrupted, Message: "the daemon was stopped"}) }
+	deadline := time.AfterFunc(time.Duration(d.opts.Office.Config().Dispatcher.Drain), stop)
+	turns.Wait()
+	deadline.Stop()
+	stop()
+	chores.Wait()
+	d.resign()
+}
+
+// Sender names the turn that a tools token belongs to, while that turn lasts.
+func (d *Dispatcher) Sender(token string) (post.Sender, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	j, ok := d.jobs[token]
+	if !ok {
+		return post.Sender{}, false
+	}
+	return post.Sender{Account: j.account.Name, Turn: j.turn.ID}, true
+}
+
+// Lend frees a turn's slot while it waits for another agent, until it calls reclaim.
+func (d *Dispatcher) Lend(turn int64) (reclaim func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, j := range d.jobs {
+		if j.turn.ID == turn {
+			j.lent.Add(1)
+			d.lookSoon()
+			return func() { j.lent.Add(-1) }
+		}
+	}
+	return func() {}
+}
+
+func (d *Dispatcher) enter(j *job) (token string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	token = rand.Text()
+	d.jobs[token] = j
+	return token
+}
+
+func (d *Dispatcher) leave(token string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.jobs, token)
+	d.lookSoon()
+}
+
+func (d *Dispatcher) freeSlots() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	free := d.opts.Office.Config().Dispatcher.MaxConcurrent
+	for _, j := range d.jobs {
+		if j.lent.Load() == 0 {
+			free--
+		}
+	}
+	return free
+}
+
+func (d *Dispatcher) lookSoon() {
+	select {
+	case d.look <- struct{}{}:
+	default:
+	}
+}

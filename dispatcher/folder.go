@@ -1,0 +1,170 @@
+package dispatcher
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+)
+
+// folders is where a workspace keeps its turns' folders.
+const folders = ".agenticmail"
+
+// foldersMu keeps one turn from removing the empty parent that another, in the
+// same workspace, is about to use.
+var foldersMu sync.Mutex
+
+// folder is a turn's own corner of the workspace, for attachments and the
+// outbox. The agent can write there, so the daemon reaches it only through an
+// os.Root, and no link leads out of the workspace.
+type folder struct {
+	workspace string
+	// name is relative to the workspace.
+	name string
+}
+
+func newFolder(workspace string, turn int64) folder {
+	return folder{workspace, path.Join(folders, strconv.FormatInt(turn, 10))}
+}
+
+func (f folder) outbox() string { return path.Join(f.name, "outbox") }
+
+func (f folder) within(fn func(*os.Root) error) error {
+	root, err := os.OpenRoot(f.workspace)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fn(root)
+}
+
+// mkdir makes a folder inside the turn's, which git ignores.
+func (f folder) mkdir(root *os.Root, name string) error {
+	foldersMu.Lock()
+	defer foldersMu.Unlock()
+	if err := root.MkdirAll(name, 0o700); err != nil {
+		return err
+	}
+	if err := create(root, path.Join(f.name, ".gitignore"), []byte("*\n")); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// create never writes through a link that was waiting under the name.
+func create(root *os.Root, name string, data []byte) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// open clears the turn's folder of anything left under its name, and older
+// turns' folders once they are past keep. It makes the outbox if asked.
+func (f folder) open(outbox bool, keep time.Duration) error {
+	return f.within(func(root *os.Root) error {
+		if info, err := root.Lstat(folders); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is in the way: it must be a folder", filepath.Join(f.workspace, folders))
+		}
+		entries, _ := fs.ReadDir(root.FS(), folders) // there may be none yet
+		for _, entry := range entries {
+			name := path.Join(folders, entry.Name())
+			_, notOurs := strconv.Atoi(entry.Name())
+			if info, err := entry.Info(); notOurs == nil && err == nil && (name == f.name || time.Since(info.ModTime()) > keep) {
+				_ = root.RemoveAll(name) // what stays is tried again next time
+			}
+		}
+		if !outbox {
+			return nil
+		}
+		return f.mkdir(root, f.outbox())
+	})
+}
+
+// save puts a file into the turn's folder, and gives its path in the workspace.
+func (f folder) save(dir, name string, data []byte) (string, error) {
+	dir = path.Join(f.name, dir)
+	return path.Join(dir, name), f.within(func(root *os.Root) error {
+		if err := f.mkdir(root, dir); err != nil {
+			return err
+		}
+		return create(root, path.Join(dir, name), data)
+	})
+}
+
+// withOutbox adds the outbox's files to a final message, which then names any
+// that could not be attached.
+func (f folder) withOutbox(text string) post.Final {
+	final := post.Final{Text: text}
+	var left []string
+	room := int64(email.MaxSize)
+	_ = f.within(func(root *os.Root) error { // no outbox, no files
+		if info, err := root.Lstat(f.outbox()); err != nil || !info.IsDir() {
+			return err
+		}
+		return fs.WalkDir(root.FS(), f.outbox(), func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			short := strings.TrimPrefix(name, f.outbox()+"/")
+			data, err := readPlain(root, name, entry, room)
+			if err != nil {
+				left = append(left, fmt.Sprintf("%q (%v)", short, err))
+				return nil
+			}
+			room -= int64(len(data))
+			final.Files = append(final.Files, email.Attachment{Name: strings.ReplaceAll(short, "/", "-"), Data: data})
+			return nil
+		})
+	})
+	if len(left) > 0 && !final.Silent() {
+		final.Text += fmt.Sprintf("\n\n(agenticmail: not attached: %.2000s)", strings.Join(left, ", "))
+	}
+	return final
+}
+
+// readPlain reads a plain file of at most room bytes.
+func readPlain(root *os.Root, name string, entry fs.DirEntry, room int64) ([]byte, error) {
+	if !entry.Type().IsRegular() {
+		return nil, errors.New("not a plain file")
+	}
+	// Should it have become a pipe since it was listed, opening must not hang.
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > room {
+		return nil, fmt.Errorf("a mail holds at most %d MiB", email.MaxSize>>20)
+	}
+	return io.ReadAll(io.LimitReader(file, room))
+}
+
+// tidy removes the turn's folder if it holds nothing that a later turn may look for.
+func (f folder) tidy() {
+	if f.name == "" {
+		return
+	}
+	foldersMu.Lock()
+	defer foldersMu.Unlock()
+	_ = f.within(func(root *os.Root) error { // Remove leaves what is not empty
+		_ = root.Remove(f.outbox())
+		if entries, err := fs.ReadDir(root.FS(), f.name); err != nil || len(entries) > 1 {
+			return err
+		}
+		return errors.Join(root.Remove(path.Join(f.name, ".gitignore")), root.Remove(f.name), root.Remove(folders))
+	})
+}

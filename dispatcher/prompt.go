@@ -1,0 +1,170 @@
+package dispatcher
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"text/template"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+)
+
+// What a prompt holds inline. The rest of a mail's text goes into a file.
+const (
+	maxMailText   = 32 << 10
+	maxPromptText = 256 << 10
+	// A new session is seeded with more of each earlier mail than a resumed one is reminded of.
+	maxEarlier     = 20
+	seedLength     = 2000
+	reminderLength = 300
+	maxImages      = 10
+)
+
+//go:embed *.tmpl
+var templateFiles embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"line": func(s string) string { return term.Line(s, 500) },
+		"list": func(s []string) string { return term.Line(strings.Join(s, ", "), 2000) },
+	}).ParseFS(templateFiles, "*.tmpl"))
+})
+
+// prompt is what prompt.tmpl and instructions.tmpl are filled with.
+type prompt struct {
+	Account store.Account
+	Address string
+	// Mark begins each line that frames other people's text. It is new for
+	// every turn, so no mail can contain it.
+	Mark string
+
+	Request store.Request
+	Mail    []promptMail
+	Earlier []promptMail
+	Memory  string
+	// Before is the turn that did not finish this work, and Sent the mail so far sent for it.
+	Before store.Turn
+	Sent   []store.Mail
+	// Awaited are the agents whose answers are still to come.
+	Awaited []string
+	Outbox  string
+}
+
+type promptMail struct {
+	store.Mail
+	UID    int64
+	Answer bool
+	Text   string
+	// Whole is the file with all the text, if Text is only its start.
+	Whole string
+	Files []string
+}
+
+// writePrompt gives turn its instructions, its prompt and its images.
+func (j *job) writePrompt(ctx context.Context, turn *hosts.Turn) error {
+	p := prompt{
+		Account: j.account, Address: j.opts.Office.Address(j.account.Name), Mark: "[" + rand.Text()[:8] + "]",
+		Request: j.request, Before: j.before,
+	}
+	if turn.Access != hosts.ReadOnly && j.request.Owed {
+		p.Outbox = j.folder.outbox()
+	}
+	if err := j.folder.open(p.Outbox != "", time.Duration(j.config.Dispatcher.KeepTranscripts)); err != nil {
+		return err
+	}
+	if err := j.store.Read(ctx, func(tx *store.Tx) error {
+		j.recall(tx, &p)
+		return nil
+	}); err != nil {
+		return err
+	}
+	room := maxPromptText
+	for _, item := range j.mail {
+		m, err := j.unpack(ctx, item, min(room, maxMailText), turn)
+		if err != nil {
+			return err
+		}
+		p.Mail, room = append(p.Mail, m), room-len(m.Text)
+	}
+
+	var instructions, text strings.Builder
+	if err := templates().ExecuteTemplate(&instructions, "instructions.tmpl", p); err != nil {
+		return err
+	}
+	err := templates().ExecuteTemplate(&text, "prompt.tmpl", p)
+	turn.Instructions, turn.Prompt = strings.TrimSpace(instructions.String()), strings.TrimSpace(text.String())
+	return err
+}
+
+// recall adds what the session may not know of the thread and of the work so far.
+func (j *job) recall(tx *store.Tx, p *prompt) {
+	length := seedLength
+	if j.turn.Resumed {
+		length = reminderLength
+	}
+	for _, m := range slices.Backward(tx.UnseenMails(j.turn, maxEarlier)) {
+		text := tx.Text(m.ID)
+		if short := fmt.Sprintf("%.*s", length, text); short != text {
+			text = short + "…"
+		}
+		p.Earlier = append(p.Earlier, promptMail{Mail: m, Text: text})
+	}
+	p.Memory = tx.Memory(j.account.Name, j.turn.Thread)
+	if j.before.ID != 0 {
+		p.Sent = tx.SentFor(j.request.ID)
+	}
+	for _, sub := range post.Outstanding(tx, j.request.ID) {
+		p.Awaited = append(p.Awaited, sub.Account)
+	}
+}
+
+// unpack saves a mail's attachments, and any text past room, in the turn's folder.
+func (j *job) unpack(ctx context.Context, item store.Item, room int, turn *hosts.Turn) (promptMail, error) {
+	m := promptMail{Mail: item.Mail, UID: item.UID, Answer: item.Answer}
+	raw, err := store.Get(ctx, j.store, func(tx *store.Tx) []byte {
+		m.Text = tx.Text(item.Mail.ID)
+		return tx.Raw(item.Mail.ID)
+	})
+	if err != nil {
+		return m, err
+	}
+	parsed, err := email.Parse(raw)
+	if err != nil {
+		return m, err
+	}
+	uid := strconv.FormatInt(item.UID, 10)
+	if len(m.Text) > room {
+		if m.Whole, err = j.folder.save("text", uid+".txt", []byte(m.Text)); err != nil {
+			return m, err
+		}
+		m.Text = strings.ToValidUTF8(m.Text[:room], "")
+	}
+	for _, file := range parsed.Attachments {
+		name, err := j.folder.save("attachments/"+uid, file.Name, file.Data)
+		if err != nil {
+			return m, err
+		}
+		m.Files = append(m.Files, name)
+		if isImage(file.Data) && len(turn.Images) < maxImages {
+			turn.Images = append(turn.Images, filepath.Join(turn.Workspace, name))
+		}
+	}
+	return m, nil
+}
+
+// isImage reports whether models can view a file, whatever the mail called it.
+func isImage(data []byte) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(data))
+}

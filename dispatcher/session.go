@@ -1,0 +1,76 @@
+package dispatcher
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+// chooseSession decides which session the turn resumes, or why it starts a new one.
+func (j *job) chooseSession(tx *store.Tx) {
+	a := j.account
+	j.session = store.Session{
+		Account: a.Name, Scope: scope(a.Persona, j.request.Outsider, j.turn.Thread), Host: a.Host, Node: j.config.Node,
+		Persona:   fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Persona.Text))),
+		Workspace: cmp.Or(a.Persona.Workspace, j.config.Workspace(a.Host), j.opts.Home.Workspace(a.Name)),
+	}
+	if a.Kind == store.Bridge {
+		// Later unattended turns go on in whatever the first made of the person's session.
+		last, _ := j.opts.Unattended(tx, a.Name)
+		j.borrowed = last.ID
+		j.session.Scope, j.session.Workspace, j.session.ID = "after "+last.ID, last.Workspace, last.ID
+	}
+	if stored, ok := tx.Session(a.Name, j.session.Scope); ok {
+		j.session.ID = ""
+		if j.turn.FreshReason = whyFresh(stored, j.session); j.turn.FreshReason == "" {
+			j.session = stored
+		}
+	}
+	j.turn.SessionID, j.turn.Resumed = j.session.ID, j.session.ID != ""
+}
+
+// scope tells an account's sessions apart. An outside sender's work never
+// shares a session with anyone else's.
+func scope(p personas.Persona, outsider string, thread int64) string {
+	if p.Session == personas.SessionPerThread {
+		return fmt.Sprint(outsider, " thread ", thread)
+	}
+	return outsider
+}
+
+// whyFresh says why a stored session cannot serve a turn that needs one like want.
+func whyFresh(stored, want store.Session) string {
+	switch {
+	case stored.Lost != "":
+		return stored.Lost
+	case stored.Host != want.Host:
+		return "the last session was made with " + stored.Host
+	case stored.Node != want.Node:
+		return "the last session is on " + stored.Node
+	case stored.Persona != want.Persona:
+		return "the persona has changed"
+	case stored.Workspace != want.Workspace:
+		return "the workspace has changed"
+	default:
+		return ""
+	}
+}
+
+// keepSession stores the session's id as soon as the host names it.
+func (j *job) keepSession(tx *store.Tx, id string) {
+	turn, _ := tx.Turn(j.turn.ID)
+	if turn.State != store.TurnRunning || id == turn.SessionID && j.borrowed == "" {
+		return
+	}
+	turn.SessionID = id
+	tx.SaveTurn(&turn)
+	session := j.session
+	if session.ID != id {
+		session.ID, session.Spent = id, hosts.Usage{}
+	}
+	tx.SaveSession(&session)
+}

@@ -4,8 +4,8 @@ import "testing"
 
 func TestH7SetFollowsTheFilesLayoutAndRemoveUndoesIt(t *testing.T) {
 	for before, after := range map[string]string{
-		`{"a":1.0}`:                    `{"a":1.0,"b": ["<"]}`,
-		"{}\n":                         "{\n  \"b\": [\n    \"<\"\n  ]\n}\n",
+		`{"a":1.0}`:                   `{"a":1.0,"b": ["<"]}`,
+		"{}\n":                        "{\n  \"b\": [\n    \"<\"\n  ]\n}\n",
 		"\uFEFF{\r\n\t\"a\" : 1\r\n}": "\uFEFF{\r\n\t\"a\" : 1,\r\n\t\"b\": [\r\n\t\t\"<\"\r\n\t]\r\n}",
 	} {
 		d, err := Parse([]byte(before))

@@ -2,6 +2,7 @@ package post
 
 import (
 	"fmt"
+	"net/mail"
 	"path"
 	"slices"
 	"strings"
@@ -97,6 +98,9 @@ func (o *Office) reachable(tx *store.Tx, address string) error {
 	if _, local := o.Local(address); local {
 		_, err := o.Account(tx, address)
 		return err
+	}
+	if _, err := mail.ParseAddress(address); err != nil {
+		return fmt.Errorf("%q is not a mail address: %w", address, err)
 	}
 	if len(o.Config().Mailboxes) == 0 {
 		return fmt.Errorf("%s is an outside address, and there is no mailbox to send through: `agenticmail mailbox add` connects one", address)

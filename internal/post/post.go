@@ -89,7 +89,7 @@ func (o *Office) prepare(tx *store.Tx, l Letter, terms Terms) (*posting, error) 
 	p.mail = store.Mail{
 		MessageID: m.MessageID, InReplyTo: m.InReplyTo, References: trimReferences(m.References),
 		From: m.From.Addr, Account: p.sender.Name, To: o.canonical(bare(m.To)), Cc: o.canonical(bare(m.Cc)),
-		Subject: m.Subject, Preview: fmt.Sprintf("%.*s", previewLength, m.Text),
+		Subject: m.Subject,
 		Outside: l.Outside != nil, Turn: p.turn.ID, Request: p.turn.Request,
 	}
 	if p.sender.Name != "" {
@@ -156,7 +156,8 @@ func (p *posting) commit() (Receipt, error) {
 	p.mail.Kind = p.kind
 	p.mail.Accepted = p.Outside == nil || slices.ContainsFunc(arrivals, func(a arrival) bool { return a.stranger == "" })
 	p.joinThread(len(outside) > 0 || slices.ContainsFunc(arrivals, arrival.visible))
-	p.tx.AddMail(&p.mail, p.Raw, p.Mail.Text)
+	p.mail.Preview = fmt.Sprintf("%.*s", previewLength, p.text())
+	p.tx.AddMail(&p.mail, p.Raw, p.text())
 
 	receipt := Receipt{Mail: p.mail}
 	for _, a := range arrivals {
@@ -175,6 +176,16 @@ func (p *posting) commit() (Receipt, error) {
 	}
 	p.settleRequest()
 	return receipt, nil
+}
+
+// text is what an agent gets to read. Only a person's reply has history to
+// cut: elsewhere, whatever is quoted was put there on purpose.
+func (p *posting) text() string {
+	reply := len(ids(p.mail)) > 1 || strings.EqualFold(p.mail.Subject, email.ReplySubject(p.mail.Subject))
+	if reply && !p.byAgent() {
+		return p.Mail.Text
+	}
+	return p.Mail.FullText
 }
 
 // unserved leaves out the recipients that have this mail already, and all of

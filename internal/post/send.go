@@ -62,7 +62,7 @@ func (o *Office) draft(tx *store.Tx, from Sender, d *email.Draft, terms Terms) (
 		Recipients: bare(slices.Concat(d.To, d.Cc)),
 		Mail: &email.Mail{
 			MessageID: d.MessageID, InReplyTo: d.InReplyTo, References: d.References,
-			From: d.From, To: d.To, Cc: d.Cc, Subject: d.Subject, Marks: d.Marks, Text: d.Text,
+			From: d.From, To: d.To, Cc: d.Cc, Subject: d.Subject, Marks: d.Marks, Text: d.Text, FullText: d.Text,
 		},
 	}, terms)
 }
@@ -89,7 +89,7 @@ func (p *posting) compose(d email.Draft) (Receipt, error) {
 		if err != nil {
 			return Receipt{}, err
 		}
-		p.Mail.Text = parsed.FullText
+		p.Mail.Text, p.Mail.FullText = parsed.FullText, parsed.FullText
 	}
 	receipt, err := p.commit()
 	if err == nil && p.sender.Name != "" {

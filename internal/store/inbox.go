@@ -109,3 +109,8 @@ func (tx *Tx) PendingItems(request int64) []Item {
 	return list[Item](tx, `WHERE deliveries.request = $1 AND deliveries.request <> 0 AND deliveries.wake = 'pending'
 		ORDER BY deliveries.id`, request)
 }
+
+// HeldCount counts the held deliveries and held outgoing mail.
+func (tx *Tx) HeldCount() int {
+	return value[int](tx, "SELECT (SELECT COUNT(*) FROM deliveries WHERE wake = 'held') + (SELECT COUNT(*) FROM outgoing WHERE state = 'held')")
+}

@@ -20,6 +20,8 @@ const (
 	Requests Topic = "requests"
 	// Turns: one started or ended.
 	Turns Topic = "turns"
+	// Transcripts: one has grown.
+	Transcripts Topic = "transcripts"
 	// Outbound: mail is queued for an outside address.
 	Outbound Topic = "outbound"
 	// Notices: there is a new one.
@@ -29,7 +31,7 @@ const (
 // MailOf is the topic of new or changed mail in an account's folders.
 func MailOf(account string) Topic { return Topic("mail " + account) }
 
-// TurnOf is the topic of one turn's state and transcript.
+// TurnOf is the topic of one turn's state.
 func TurnOf(id int64) Topic { return Topic("turn " + strconv.FormatInt(id, 10)) }
 
 // Subscribe returns a channel that receives after each commit that touched one

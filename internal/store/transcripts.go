@@ -25,7 +25,7 @@ func (e *Event) columns() []column {
 func (tx *Tx) AddEvents(events []Event) {
 	for _, e := range events {
 		insert(tx, &e)
-		tx.Signal(TurnOf(e.Turn))
+		tx.Signal(Transcripts)
 	}
 }
 

@@ -1,0 +1,207 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+)
+
+// The kinds of Update that are not a host's event.
+const (
+	UpdateStarted = "started"
+	UpdateEnded   = "ended"
+	UpdateWaiting = "waiting"
+	UpdateNote    = "note"
+	UpdateAnswer  = "answer"
+)
+
+// Update is one step of work under way.
+type Update struct {
+	// Kind is one of the Update constants, or the kind of a host's event.
+	Kind    string    `json:"kind"`
+	Account string    `json:"account"`
+	At      time.Time `json:"at"`
+	Text    string    `json:"text,omitempty"`
+	// Turn comes with UpdateStarted and UpdateEnded.
+	Turn *Turn `json:"turn,omitempty"`
+	// Outcome and Answer come with UpdateAnswer; Answer only if a mail was sent.
+	Outcome store.Outcome `json:"outcome,omitempty"`
+	Answer  *Mail         `json:"answer,omitempty"`
+}
+
+// tracker turns the state of turns into the updates that a follower has not had.
+type tracker struct {
+	// last holds each started turn's latest event, and ended the turns that are told in full.
+	last  map[int64]int64
+	ended map[int64]bool
+}
+
+func newTracker() tracker { return tracker{map[int64]int64{}, map[int64]bool{}} }
+
+func (t tracker) news(tx *store.Tx, turn store.Turn) []Update {
+	if t.ended[turn.ID] {
+		return nil
+	}
+	var updates []Update
+	view := turnView(turn)
+	if _, started := t.last[turn.ID]; !started {
+		t.last[turn.ID] = 0
+		updates = append(updates, Update{Kind: UpdateStarted, Account: turn.Account, At: turn.StartedAt, Turn: &view})
+	}
+	for _, e := range tx.Events(turn.ID, t.last[turn.ID]) {
+		t.last[turn.ID] = e.ID
+		updates = append(updates, Update{Kind: string(e.Kind), Account: turn.Account, At: e.At, Text: e.Text})
+	}
+	if turn.State != store.TurnRunning {
+		t.ended[turn.ID] = true
+		updates = append(updates, Update{Kind: UpdateEnded, Account: turn.Account, At: turn.EndedAt, Text: turn.Error, Turn: &view})
+	}
+	return updates
+}
+
+// stream emits what look finds, now and after each change, until it is done.
+// It emits between transactions, so a slow reader holds up nobody.
+func (a *Admin) stream(ctx context.Context, emit func(Update) error, look func(*store.Tx) (updates []Update, done bool, err error)) error {
+	changed, cancel := a.Office.Store.Subscribe(store.Transcripts, store.Turns, store.Requests, store.Work)
+	defer cancel()
+	for {
+		var done bool
+		updates, err := read(ctx, a, func(tx *store.Tx) (updates []Update, err error) {
+			updates, done, err = look(tx)
+			return updates, err
+		})
+		for i := 0; i < len(updates) && err == nil; i++ {
+			err = emit(updates[i])
+		}
+		if done || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// TailQuery picks a transcript: a turn's by its id, else the latest of an
+// account or of anyone.
+type TailQuery struct {
+	Turn string `json:"turn"`
+	// Follow goes on until the turn ends, waiting for one if none has run yet.
+	Follow bool `json:"follow"`
+}
+
+// Tail streams a turn's transcript.
+func (a *Admin) Tail(ctx context.Context, in TailQuery, emit func(Update) error) error {
+	t := newTracker()
+	var id int64
+	return a.stream(ctx, emit, func(tx *store.Tx) ([]Update, bool, error) {
+		turn, ok := tx.Turn(id)
+		if !ok {
+			var err error
+			if turn, err = a.turn(tx, in.Turn); err != nil {
+				_, unknown := a.Office.Account(tx, cmp.Or(in.Turn, store.Operator))
+				if in.Follow && unknown == nil && errors.Is(err, ErrNotFound) {
+					return nil, false, nil
+				}
+				return nil, true, err
+			}
+			id = turn.ID
+		}
+		return t.news(tx, turn), !in.Follow || turn.State != store.TurnRunning, nil
+	})
+}
+
+// Follow streams the work on a request, its sub-requests' included, and ends with its answer.
+func (a *Admin) Follow(ctx context.Context, in ByID, emit func(Update) error) error {
+	f := follower{Admin: a, tracker: newTracker(), reasons: map[int64]string{}}
+	var r store.Request
+	err := a.stream(ctx, emit, func(tx *store.Tx) ([]Update, bool, error) {
+		var ok bool
+		if r, ok = tx.Request(in.ID); !ok {
+			return nil, true, NotFound("there is no request %d", in.ID)
+		}
+		return append(f.work(a.survey(tx), r), f.notes(tx, r)...), r.Outcome != store.StillOpen, nil
+	})
+	if err != nil {
+		return err
+	}
+	last := Update{Kind: UpdateAnswer, Account: r.Account, At: r.ClosedAt, Outcome: r.Outcome}
+	if r.Answer != 0 {
+		if last.Answer, err = a.answer(ctx, r); err != nil {
+			return err
+		}
+		last.Text = last.Answer.Text
+	}
+	return emit(last)
+}
+
+// answer gives the mail that closed a request.
+func (a *Admin) answer(ctx context.Context, r store.Request) (*Mail, error) {
+	m, err := read(ctx, a, func(tx *store.Tx) (m Mail, _ error) {
+		stored, _ := tx.Mail(r.Answer)
+		m.Header = header(stored)
+		for _, d := range tx.DeliveriesOf(r.Answer) {
+			if a.Office.Address(d.Account) == r.AnswerTo {
+				m.Delivery = a.survey(tx).delivery(d)
+			}
+		}
+		return m, nil
+	})
+	if err == nil {
+		m.Body, err = a.body(ctx, r.Answer)
+	}
+	return &m, err
+}
+
+type follower struct {
+	*Admin
+	tracker
+	// reasons holds why each request was last said to wait.
+	reasons  map[int64]string
+	lastNote int64
+}
+
+// work gives the news of a request and of all that it caused.
+func (f *follower) work(s *survey, r store.Request) []Update {
+	var updates []Update
+	for _, turn := range s.tx.TurnsFor(r) {
+		updates = append(updates, f.news(s.tx, turn)...)
+	}
+	reason := ""
+	if account, ok := s.tx.Account(r.Account); ok && r.Outcome == store.StillOpen {
+		for _, d := range s.tx.DeliveriesFor(cmp.Or(r.MergedInto, r.ID)) {
+			if d.Wake == store.Held {
+				reason = "held: " + d.Reason
+			} else if d.Wake == store.Pending && !d.Answer {
+				reason = s.obstacle(account)
+			}
+		}
+	}
+	if reason != "" && reason != f.reasons[r.ID] {
+		updates = append(updates, Update{Kind: UpdateWaiting, Account: r.Account, At: s.tx.Now(), Text: reason})
+	}
+	f.reasons[r.ID] = reason
+	for _, sub := range s.tx.SubRequests(cmp.Or(r.MergedInto, r.ID)) {
+		if sub.MergedInto == 0 {
+			updates = append(updates, f.work(s, sub)...)
+		}
+	}
+	return updates
+}
+
+func (f *follower) notes(tx *store.Tx, r store.Request) []Update {
+	var updates []Update
+	for _, m := range tx.SentFor(cmp.Or(r.MergedInto, r.ID)) {
+		if m.Kind == email.KindNote && m.ID > f.lastNote {
+			f.lastNote = m.ID
+			updates = append(updates, Update{Kind: UpdateNote, Account: r.Account, At: m.StoredAt, Text: tx.Text(m.ID)})
+		}
+	}
+	return updates
+}

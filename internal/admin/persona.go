@@ -1,0 +1,88 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+const bridgeRole = "bridge"
+
+// assume checks a persona and makes it the account's. A role's text and
+// settings are copied in, so that the store alone says how an agent runs.
+func (a *Admin) assume(account *store.Account, p personas.Persona) error {
+	p.Name, p.File = account.Name, ""
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	if _, known := a.Hosts[p.Host]; p.Host != "" && !known {
+		return fmt.Errorf("there is no host %q: the hosts are %s", p.Host, strings.Join(a.HostNames(), " and "))
+	}
+	switch account.Kind {
+	case store.Person:
+		if p.Host != "" {
+			return fmt.Errorf("%s is a person, and cannot have a host", account.Name)
+		}
+	case store.Bridge:
+		p.Host, p.Role = account.Name, bridgeRole
+	case store.Agent:
+		var err error
+		if p, err = a.withRole(p, account.Persona.Role); err != nil {
+			return err
+		}
+	}
+	moved := p.Workspace != account.Persona.Workspace
+	if moved || p.Host != account.Host {
+		account.Node = ""
+	}
+	if moved && p.Workspace != "" {
+		if info, err := os.Stat(p.Workspace); err != nil || !info.IsDir() || !filepath.IsAbs(p.Workspace) {
+			return fmt.Errorf("the workspace %s does not exist, or is not a folder's full path: make it first, or choose another", p.Workspace)
+		}
+		if a.runsHere(p.Host) {
+			account.Node = a.Office.Config().Node
+		}
+	}
+	account.Host, p.Host = p.Host, ""
+	account.Persona = p
+	return nil
+}
+
+// withRole fills p in from its role. What it had only from its former role gives way.
+func (a *Admin) withRole(p personas.Persona, former string) (personas.Persona, error) {
+	p.Role = cmp.Or(p.Role, personas.DefaultRole)
+	if p.Role == former {
+		return p, nil
+	}
+	roles, err := personas.Roles(a.Home.Roles())
+	if err != nil {
+		return p, err
+	}
+	delete(roles, bridgeRole)
+	role, ok := roles[p.Role]
+	if !ok {
+		return p, fmt.Errorf("there is no role %q for an agent: the roles are %s", p.Role, strings.Join(slices.Sorted(maps.Keys(roles)), ", "))
+	}
+	old := roles[former]
+	unset(&p.Text, old.Text)
+	unset(&p.Description, old.Description)
+	unset(&p.Access, old.Access)
+	unset(&p.Model, old.Model)
+	unset(&p.Effort, old.Effort)
+	unset(&p.Tier, old.Tier)
+	unset(&p.Timeout, old.Timeout)
+	return p.Over(role), nil
+}
+
+func unset[T comparable](field *T, inherited T) {
+	if *field == inherited {
+		*field = *new(T)
+	}
+}

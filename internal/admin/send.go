@@ -1,0 +1,89 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+)
+
+// Draft is a mail from the operator.
+type Draft struct {
+	// To and Cc hold names or addresses. A reply with no To goes to the sender.
+	To []string `json:"to"`
+	Cc []string `json:"cc,omitempty"`
+	// Subject defaults to that of the mail replied to, or to the start of Text.
+	Subject string `json:"subject,omitempty"`
+	Text    string `json:"text"`
+	// Reply is the uid, in the operator's inbox, of the mail that this replies
+	// to. ReplyToMail does the same by a ThreadMail's id.
+	Reply       int64 `json:"reply,omitempty"`
+	ReplyToMail int64 `json:"replyToMail,omitempty"`
+	// Wake, unless null, names the only recipients to wake.
+	Wake        []string `json:"wake"`
+	Attachments []File   `json:"attachments,omitempty"`
+}
+
+// File is an attachment with its content.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Sent says what became of a Draft.
+type Sent struct {
+	Header
+	Deliveries []Delivery `json:"deliveries"`
+}
+
+// subjectLength is how much of a text stands in for a missing subject.
+const subjectLength = 60
+
+// Send posts a mail from the operator.
+func (a *Admin) Send(ctx context.Context, in Draft) (Sent, error) {
+	if strings.TrimSpace(in.Text+in.Subject) == "" && len(in.Attachments) == 0 {
+		return Sent{}, errors.New("the mail is empty: give it a text")
+	}
+	to, toErr := email.ParseAddresses(strings.Join(in.To, ","))
+	cc, ccErr := email.ParseAddresses(strings.Join(in.Cc, ","))
+	if err := errors.Join(toErr, ccErr); err != nil {
+		return Sent{}, err
+	}
+	return write(ctx, a, func(tx *store.Tx) (Sent, error) {
+		d, err := a.startDraft(tx, in)
+		if err != nil {
+			return Sent{}, err
+		}
+		if len(to) > 0 {
+			d.To = to
+		}
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(in.Text), "\n")
+		d.Subject = cmp.Or(in.Subject, d.Subject, term.Line(firstLine, subjectLength))
+		d.Cc, d.Text, d.Marks.Wake = cc, in.Text, in.Wake
+		d.Attachments = each(in.Attachments, func(f File) email.Attachment { return email.Attachment{Name: f.Name, Data: f.Data} })
+		receipt, err := a.Office.Send(tx, post.Sender{Account: store.Operator}, d, post.Terms{})
+		return Sent{header(receipt.Mail), a.survey(tx).deliveries(receipt.Mail.ID)}, err
+	})
+}
+
+// startDraft gives a reply's headers, or nothing for a new mail.
+func (a *Admin) startDraft(tx *store.Tx, in Draft) (email.Draft, error) {
+	switch {
+	case in.Reply != 0:
+		item, err := a.item(tx, MailRef{UID: in.Reply})
+		return a.Office.ReplyTo(tx, store.Operator, item.Mail, false), err
+	case in.ReplyToMail != 0:
+		m, ok := tx.Mail(in.ReplyToMail)
+		if !ok {
+			return email.Draft{}, NotFound("there is no mail %d to reply to", in.ReplyToMail)
+		}
+		return a.Office.ReplyTo(tx, store.Operator, m, false), nil
+	default:
+		return email.Draft{}, nil
+	}
+}

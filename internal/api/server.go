@@ -1,0 +1,139 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+// Prefix begins every route's path.
+const Prefix = "/api/v1"
+
+// maxBody leaves room for a mail at its limit, in JSON.
+const maxBody = 2 * email.MaxSize
+
+// Endpoint describes a route. Its input comes from the path's {names}, and
+// from the query on GET and DELETE or else from a JSON body.
+type Endpoint struct {
+	Method, Path, Summary string
+	In, Out               reflect.Type
+	// Streams is set if the response is one JSON value per line.
+	Streams bool
+
+	handler func(*admin.Admin) http.HandlerFunc
+}
+
+// endpoints is filled as this package's route variables are initialised.
+var endpoints []Endpoint
+
+// Endpoints lists every route.
+func Endpoints() []Endpoint { return endpoints }
+
+// Route is an endpoint with one answer.
+type Route[In, Out any] struct{ Endpoint }
+
+// Stream is an endpoint with a series of answers.
+type Stream[In, Out any] struct{ Endpoint }
+
+func register[In, Out any](pattern, summary string, streams bool, serve func(*admin.Admin, http.ResponseWriter, *http.Request, In) error) Endpoint {
+	method, path, _ := strings.Cut(pattern, " ")
+	e := Endpoint{Method: method, Path: path, Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Streams: streams}
+	e.handler = func(a *admin.Admin) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			var in In
+			err := decodeBody(w, r, &in)
+			if err == nil {
+				err = readParams(r, &in)
+			}
+			if err == nil {
+				err = serve(a, w, r, in)
+			}
+			if err != nil {
+				fail(w, err)
+			}
+		}
+	}
+	endpoints = append(endpoints, e)
+	return e
+}
+
+func route[In, Out any](pattern, summary string, do func(*admin.Admin, context.Context, In) (Out, error)) Route[In, Out] {
+	return Route[In, Out]{register[In, Out](pattern, summary, false, func(a *admin.Admin, w http.ResponseWriter, r *http.Request, in In) error {
+		out, err := do(a, r.Context(), in)
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(out) // the client has gone
+		}
+		return err
+	})}
+}
+
+// stream breaks the connection on an error after the first line, so that no
+// client takes a part for the whole.
+func stream[In, Out any](pattern, summary string, do func(*admin.Admin, context.Context, In, func(Out) error) error) Stream[In, Out] {
+	return Stream[In, Out]{register[In, Out](pattern, summary, true, func(a *admin.Admin, w http.ResponseWriter, r *http.Request, in In) error {
+		begun := false
+		err := do(a, r.Context(), in, func(out Out) error {
+			begun = true
+			w.Header().Set("Content-Type", "application/x-ndjson")
+			return errors.Join(json.NewEncoder(w).Encode(out), http.NewResponseController(w).Flush())
+		})
+		if err != nil && begun {
+			panic(http.ErrAbortHandler)
+		}
+		return err
+	})}
+}
+
+// Handler serves every route. Whoever reaches it is the operator.
+func Handler(a *admin.Admin) http.Handler {
+	mux := http.NewServeMux()
+	for _, e := range endpoints {
+		mux.Handle(e.Method+" "+Prefix+e.Path, e.handler(a))
+	}
+	return mux
+}
+
+func decodeBody(w http.ResponseWriter, r *http.Request, in any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(in)
+	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+		return fmt.Errorf("the request is past the limit of %d MiB for a mail: send large files as a link or path", email.MaxSize>>20)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("the request's body is not the JSON that this route takes: %w", err)
+	}
+	return nil
+}
+
+// Error is a refusal, and the body of any response that is not 200.
+type Error struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusBadRequest
+	_, unknown := errors.AsType[*post.UnknownAccountError](err)
+	switch {
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
+		status = http.StatusServiceUnavailable
+	case unknown, errors.Is(err, admin.ErrNotFound):
+		status = http.StatusNotFound
+	}
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(Error{Message: err.Error()}) // the client has gone
+}

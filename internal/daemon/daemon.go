@@ -1,0 +1,122 @@
+// Package daemon wires the store, the dispatcher and every door together, and
+// runs them until it is told to stop.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"agenticmail/dispatcher"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/config"
+	"agenticmail/internal/home"
+	"agenticmail/internal/login"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+// Options say which daemon to run.
+type Options struct {
+	Home  home.Dir
+	Hosts Hosts
+	// Ready is called once the daemon accepts mail. first is set on a new store.
+	Ready func(a *admin.Admin, first bool)
+}
+
+// daemon is what the services share.
+type daemon struct {
+	config     *config.Config
+	office     *post.Office
+	admin      *admin.Admin
+	dispatcher *dispatcher.Dispatcher
+	guard      *login.Guard
+	listeners  listeners
+	// tls is nil without a certificate.
+	tls *tls.Config
+
+	// socketMux serves the operator, toolsMux the turns, and httpMux the TCP listener.
+	socketMux, toolsMux, httpMux *http.ServeMux
+	// services run until their context ends. An error from one stops the daemon.
+	services []func(context.Context) error
+}
+
+// Lock takes a home for this process, so that no daemon runs there meanwhile.
+func Lock(dir home.Dir) (unlock func(), err error) {
+	if err := dir.Make(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(dir.LockFile())
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("a daemon is already running in %s: `agenticmail status` shows it, and `agenticmail stop` ends it", dir)
+	}
+	return func() { lock.Close() }, nil
+}
+
+// StoreOptions say where a home's store is.
+func StoreOptions(dir home.Dir, cfg *config.Config) store.Options {
+	return store.Options{Location: cmp.Or(cfg.Database, dir.Store()), Lease: time.Duration(cfg.Dispatcher.Lease)}
+}
+
+// Run serves until ctx ends or the operator says stop. The doors then close at
+// once, while the socket and the tools stay until the turns have drained.
+func Run(ctx context.Context, opts Options) error {
+	cfg, err := config.Load(opts.Home, opts.Hosts.Names())
+	if err != nil {
+		return err
+	}
+	unlock, err := Lock(opts.Home)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	d := &daemon{config: cfg, socketMux: http.NewServeMux(), toolsMux: http.NewServeMux(), httpMux: http.NewServeMux()}
+	defer d.listeners.close()
+	if err := d.listen(opts.Home); err != nil {
+		return err
+	}
+	s, err := store.Open(ctx, StoreOptions(opts.Home, cfg))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	ctx, shutdown := context.WithCancel(ctx)
+	defer shutdown()
+	d.office = post.New(s, cfg)
+	d.guard = login.NewGuard(d.office)
+	d.admin = &admin.Admin{
+		Office: d.office, Home: opts.Home, Hosts: opts.Hosts.Make(cfg),
+		Listening: d.listeners.bound(), Started: time.Now(), Shutdown: shutdown,
+	}
+	first, err := d.welcome(ctx)
+	if err != nil {
+		return err
+	}
+	if err := d.wire(ctx); err != nil {
+		return err
+	}
+
+	group, open := errgroup.WithContext(ctx)
+	draining, drained := context.WithCancel(context.WithoutCancel(ctx))
+	for _, service := range d.services {
+		group.Go(func() error { return service(open) })
+	}
+	group.Go(func() error { return serveHTTP(draining, d.listeners.socket, d.socketMux) })
+	group.Go(func() error { return serveHTTP(draining, d.listeners.tools, d.toolsMux) })
+	group.Go(func() error {
+		defer drained()
+		d.dispatcher.Run(open)
+		return nil
+	})
+	opts.Ready(d.admin, first)
+	return group.Wait()
+}

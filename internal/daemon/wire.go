@@ -1,0 +1,32 @@
+package daemon
+
+import (
+	"context"
+
+	"agenticmail/dispatcher"
+	"agenticmail/internal/api"
+	"agenticmail/internal/smtpd"
+)
+
+// toolsPath is where turns, and sessions through the socket, find the tools.
+const toolsPath = "/mcp"
+
+// wire sets up the dispatcher and every door and window.
+func (d *daemon) wire(ctx context.Context) (err error) {
+	d.dispatcher, err = dispatcher.Join(ctx, dispatcher.Options{
+		Office: d.office, Home: d.admin.Home, Hosts: d.admin.Hosts,
+		ToolsURL: "http://" + d.listeners.tools.Addr().String() + toolsPath,
+	})
+	if err != nil {
+		return err
+	}
+	d.socketMux.Handle(api.Prefix+"/", api.Handler(d.admin))
+	if l := d.listeners.smtp; l != nil {
+		d.run(func(ctx context.Context) error { return smtpd.Serve(ctx, l, d.office, d.guard, d.tls) })
+	}
+	d.wireTools()
+	return nil
+}
+
+// run adds a service.
+func (d *daemon) run(service func(context.Context) error) { d.services = append(d.services, service) }

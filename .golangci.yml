@@ -100,6 +100,7 @@ linters:
           # The hook runs on every prompt, so it links nothing that is slow to start.
           allow:
             - $gostd
+            - agenticmail/internal/home
             - agenticmail/internal/term
             - agenticmail/internal/textfile
             - agenticmail/internal/version

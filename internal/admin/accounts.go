@@ -95,7 +95,7 @@ func (a *Admin) Draft(in NewAccount) (store.Account, error) {
 		return account, errors.New("a person has no host: give --human or --host, not both")
 	case name == post.DaemonName, name == "all":
 		return account, fmt.Errorf("the name %q is reserved: choose another", name)
-	case hostName != (p.Role == bridgeRole):
+	case hostName != (p.Role == personas.BridgeRole):
 		return account, fmt.Errorf("a host's name, and no other, is for its bridge, which that host's `install` makes: choose another name or role than %q", name)
 	case hostName:
 		account.Kind, p.Host = store.Bridge, name

@@ -27,7 +27,8 @@ type Admin struct {
 	// Listening holds the addresses that were really bound.
 	Listening config.Listen
 	Started   time.Time
-	// Shutdown asks the daemon to stop.
+	// Life ends when the daemon begins to drain, which Shutdown asks it to do.
+	Life     context.Context
 	Shutdown func()
 
 	probes probes

@@ -154,6 +154,22 @@ func (a *Admin) Read(ctx context.Context, ref MailRef) (Mail, error) {
 	return m, err
 }
 
+// Attachments gives a mail's files.
+func (a *Admin) Attachments(ctx context.Context, ref MailRef) ([]File, error) {
+	raw, err := read(ctx, a, func(tx *store.Tx) ([]byte, error) {
+		item, err := a.item(tx, ref)
+		return tx.Raw(item.Mail.ID), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	m, err := email.Parse(raw)
+	if err != nil {
+		return nil, err
+	}
+	return each(m.Attachments, func(f email.Attachment) File { return File{f.Name, f.Data} }), nil
+}
+
 // ThreadMail is a mail in a thread, with all its recipients.
 type ThreadMail struct {
 	ID int64 `json:"id"`

@@ -13,8 +13,6 @@ import (
 	"agenticmail/personas"
 )
 
-const bridgeRole = "bridge"
-
 // assume checks a persona and makes it the account's. A role's text and
 // settings are copied in, so that the store alone says how an agent runs.
 func (a *Admin) assume(account *store.Account, p personas.Persona) error {
@@ -31,7 +29,7 @@ func (a *Admin) assume(account *store.Account, p personas.Persona) error {
 			return fmt.Errorf("%s is a person, and cannot have a host", account.Name)
 		}
 	case store.Bridge:
-		p.Host, p.Role = account.Name, bridgeRole
+		p.Host, p.Role = account.Name, personas.BridgeRole
 	case store.Agent:
 		var err error
 		if p, err = a.withRole(p, account.Persona.Role); err != nil {
@@ -65,7 +63,7 @@ func (a *Admin) withRole(p personas.Persona, former string) (personas.Persona, e
 	if err != nil {
 		return p, err
 	}
-	delete(roles, bridgeRole)
+	delete(roles, personas.BridgeRole)
 	role, ok := roles[p.Role]
 	if !ok {
 		return p, fmt.Errorf("there is no role %q for an agent: the roles are %s", p.Role, strings.Join(slices.Sorted(maps.Keys(roles)), ", "))

@@ -20,11 +20,13 @@ type Process struct {
 	UptimeMs int64  `json:"uptimeMs"`
 	Node     string `json:"node"`
 	Home     string `json:"home"`
+	// Draining is set once the daemon takes no more mail and is about to exit.
+	Draining bool `json:"draining"`
 }
 
 // Process describes the daemon.
 func (a *Admin) Process(context.Context, None) (Process, error) {
-	return Process{version.String(), os.Getpid(), time.Since(a.Started).Milliseconds(), a.Office.Config().Node, string(a.Home)}, nil
+	return Process{version.String(), os.Getpid(), time.Since(a.Started).Milliseconds(), a.Office.Config().Node, string(a.Home), a.Life.Err() != nil}, nil
 }
 
 // Status is the whole system at a glance.

@@ -25,11 +25,12 @@ var (
 	ResetAccount  = route("POST /accounts/{name}/reset", "Forget an account's host sessions", (*admin.Admin).ResetAccount)
 	NewPassword   = route("POST /accounts/{name}/password", "Make a new password", (*admin.Admin).NewPassword)
 
-	Inbox  = route("GET /inbox", "List an account's mail, newest first", (*admin.Admin).Inbox)
-	Read   = route("POST /inbox/{uid}/read", "Give a mail and mark it as seen", (*admin.Admin).Read)
-	Thread = route("GET /threads/{id}", "List a thread's mail, oldest first", (*admin.Admin).Thread)
-	Send   = route("POST /mails", "Send a mail as the operator", (*admin.Admin).Send)
-	Follow = stream("GET /requests/{id}/updates", "Follow a request to its answer", (*admin.Admin).Follow)
+	Inbox       = route("GET /inbox", "List an account's mail, newest first", (*admin.Admin).Inbox)
+	Read        = route("POST /inbox/{uid}/read", "Give a mail and mark it as seen", (*admin.Admin).Read)
+	Attachments = route("GET /inbox/{uid}/attachments", "Give a mail's files", (*admin.Admin).Attachments)
+	Thread      = route("GET /threads/{id}", "List a thread's mail, oldest first", (*admin.Admin).Thread)
+	Send        = route("POST /mails", "Send a mail as the operator", (*admin.Admin).Send)
+	Follow      = stream("GET /requests/{id}/updates", "Follow a request to its answer", (*admin.Admin).Follow)
 
 	Turns  = route("GET /turns", "List turns, newest first", (*admin.Admin).Turns)
 	Turn   = route("GET /turns/{turn}", "Show a turn", (*admin.Admin).Turn)

@@ -26,8 +26,8 @@ import (
 type Options struct {
 	Home  home.Dir
 	Hosts Hosts
-	// Ready is called once the daemon accepts mail. first is set on a new store.
-	Ready func(a *admin.Admin, first bool)
+	// Ready is called once the daemon accepts mail.
+	Ready func(*admin.Admin)
 }
 
 // daemon is what the services share.
@@ -41,8 +41,8 @@ type daemon struct {
 	// tls is nil without a certificate.
 	tls *tls.Config
 
-	// socketMux serves the operator, toolsMux the turns, and httpMux the TCP listener.
-	socketMux, toolsMux, httpMux *http.ServeMux
+	// socketMux serves the operator, and toolsMux the turns.
+	socketMux, toolsMux *http.ServeMux
 	// services run until their context ends. An error from one stops the daemon.
 	services []func(context.Context) error
 }
@@ -78,7 +78,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer unlock()
-	d := &daemon{config: cfg, socketMux: http.NewServeMux(), toolsMux: http.NewServeMux(), httpMux: http.NewServeMux()}
+	d := &daemon{config: cfg, socketMux: http.NewServeMux(), toolsMux: http.NewServeMux()}
 	defer d.listeners.close()
 	if err := d.listen(opts.Home); err != nil {
 		return err
@@ -95,10 +95,9 @@ func Run(ctx context.Context, opts Options) error {
 	d.guard = login.NewGuard(d.office)
 	d.admin = &admin.Admin{
 		Office: d.office, Home: opts.Home, Hosts: opts.Hosts.Make(cfg),
-		Listening: d.listeners.bound(), Started: time.Now(), Shutdown: shutdown,
+		Listening: d.listeners.bound(), Started: time.Now(), Life: ctx, Shutdown: shutdown,
 	}
-	first, err := d.welcome(ctx)
-	if err != nil {
+	if err := d.welcome(ctx); err != nil {
 		return err
 	}
 	if err := d.wire(ctx); err != nil {
@@ -117,6 +116,6 @@ func Run(ctx context.Context, opts Options) error {
 		d.dispatcher.Run(open)
 		return nil
 	})
-	opts.Ready(d.admin, first)
+	opts.Ready(d.admin)
 	return group.Wait()
 }

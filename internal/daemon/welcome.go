@@ -12,20 +12,20 @@ import (
 // Starter is the agent that a new store begins with.
 const Starter = "assistant"
 
-// welcome gives a new store its first accounts, and reports whether it did.
-func (d *daemon) welcome(ctx context.Context) (first bool, err error) {
+// welcome gives a new store its first accounts.
+func (d *daemon) welcome(ctx context.Context) error {
 	isNew := func(tx *store.Tx) bool {
 		_, ok := tx.Account(store.Operator)
 		return !ok
 	}
-	if first, err = store.Get(ctx, d.office.Store, isNew); !first {
-		return false, err
+	if first, err := store.Get(ctx, d.office.Store, isNew); !first {
+		return err
 	}
 	starter, err := d.admin.Draft(admin.NewAccount{Persona: personas.Persona{Name: Starter, Host: bestHost(d.admin.Readiness(ctx))}})
 	if err != nil {
-		return false, err
+		return err
 	}
-	return true, d.office.Store.Write(ctx, func(tx *store.Tx) error {
+	return d.office.Store.Write(ctx, func(tx *store.Tx) error {
 		if isNew(tx) { // another node may have been quicker
 			tx.SaveAccount(&store.Account{Name: store.Operator, Kind: store.Person})
 			tx.SaveAccount(&starter)

@@ -15,7 +15,7 @@ const toolsPath = "/mcp"
 func (d *daemon) wire(ctx context.Context) (err error) {
 	d.dispatcher, err = dispatcher.Join(ctx, dispatcher.Options{
 		Office: d.office, Home: d.admin.Home, Hosts: d.admin.Hosts,
-		ToolsURL: "http://" + d.listeners.tools.Addr().String() + toolsPath,
+		ToolsURL: "http://" + d.listeners.tools.Addr().String() + toolsPath, Unattended: d.unattended,
 	})
 	if err != nil {
 		return err
@@ -24,7 +24,14 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	if l := d.listeners.smtp; l != nil {
 		d.run(func(ctx context.Context) error { return smtpd.Serve(ctx, l, d.office, d.guard, d.tls) })
 	}
-	d.wireTools()
+	tools := d.wireTools()
+	d.wireDelegation(tools)
+	d.wireTeams(tools)
+	d.wireBridges()
+	d.wireIMAP()
+	d.wireMailboxes()
+	d.wireConsole()
+	d.wireNotifications()
 	return nil
 }
 

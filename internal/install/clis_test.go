@@ -85,7 +85,7 @@ func TestH11TheRealCLIsLoadWhatWasInstalled(t *testing.T) {
 				for _, request := range requests {
 					instructions.WriteString(request.Instructions)
 				}
-				if text := instructions.String(); host == "claudecode" && (!strings.Contains(text, awkward.Text+"\n") || !strings.Contains(text, `_account: "ves.per_2"`)) {
+				if !strings.Contains(instructions.String(), awkward.Text+"\n") || !strings.Contains(instructions.String(), `_account: "ves.per_2"`) {
 					t.Errorf("the subagent did not get its persona:\n%s\n%q", output, requests[len(requests)-1].Results)
 				}
 				wantText(t, logOf(u.Program), "mcp\n--host\n"+host+"\nenv="+string(u.Home)+"\n")
@@ -100,14 +100,19 @@ func TestH11TheRealCLIsLoadWhatWasInstalled(t *testing.T) {
 	}
 }
 
-// delegateTo is a script in which a Claude Code session calls one subagent.
+// delegateTo is a script in which the session calls one subagent and waits for it.
 func delegateTo(agent personas.Persona) func(model.Request) model.Reply {
 	return func(r model.Request) model.Reply {
-		if r.Host != model.Claude || r.Prompt != "hello" {
+		switch {
+		case strings.Contains(r.Instructions, "_account") || r.Prompt != "hello":
 			return model.Say("done")
+		case r.Host == model.Claude:
+			call := map[string]any{"subagent_type": agent.AgentName(), "description": "job", "prompt": "go", "run_in_background": false}
+			return model.Steps(model.Builtin("Agent", call), model.Say("done"))(r)
+		default:
+			call := map[string]any{"agent_type": agent.AgentName(), "task_name": "job", "message": "go", "fork_turns": "none"}
+			return model.Steps(model.Builtin("collaboration.spawn_agent", call), model.Builtin("collaboration.wait_agent", struct{}{}), model.Say("done"))(r)
 		}
-		call := map[string]any{"subagent_type": agent.AgentName(), "description": "job", "prompt": "go", "run_in_background": false}
-		return model.Steps(model.Builtin("Agent", call), model.Say("done"))(r)
 	}
 }
 

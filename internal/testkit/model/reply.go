@@ -52,6 +52,7 @@ func ServerTool(server, name string, args any) Reply {
 
 // Builtin calls one of the CLI's own tools, such as Claude Code's Read. For a
 // Codex tool that takes free text, such as apply_patch, args is a string.
+// One in a namespace is named with a dot, such as collaboration.spawn_agent.
 func Builtin(name string, args any) Reply { return ServerTool("", name, args) }
 
 // Shell runs a command with the CLI's shell tool. Codex waits 30 s for it at most.

@@ -59,6 +59,9 @@ func answerResponses(w http.ResponseWriter, _ Request, reply Reply) {
 		item["type"], item["input"] = "custom_tool_call", input
 	default:
 		item["arguments"] = encode(reply.args)
+		if namespace, name, ok := strings.Cut(reply.tool, "."); ok {
+			item["namespace"], item["name"] = namespace, name
+		}
 	}
 	writeEvents(w,
 		object{"type": "response.output_item.done", "item": item},

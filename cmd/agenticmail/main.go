@@ -1,0 +1,15 @@
+// Command agenticmail is the daemon and the operator's commands.
+package main
+
+import (
+	"os"
+
+	"agenticmail/cmd/internal/known"
+	"agenticmail/hosts"
+	"agenticmail/internal/cli"
+)
+
+func main() {
+	hosts.SuperviseIfAsked()
+	os.Exit(cli.Run(cli.Root(known.Hosts)))
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+	"agenticmail/personas"
+)
+
+func (a *app) account() *cobra.Command {
+	act := func(verb, short string, route api.Route[admin.Named, admin.Account], done string) *cobra.Command {
+		return a.withJSON(a.command(verb+" NAME", short, 1, 1, func(ctx context.Context, args []string) error {
+			return show(ctx, a, route, admin.Named{Name: args[0]}, func(account admin.Account) { a.say(done, account.Name) })
+		}))
+	}
+	return group("account", "Add, change and remove agents and people",
+		a.accountAdd(),
+		a.withJSON(a.command("list", "List the accounts", 0, 0, func(ctx context.Context, _ []string) error {
+			return show(ctx, a, api.Accounts, admin.None{}, a.accountTable)
+		})),
+		a.withJSON(a.command("show NAME", "Show an account's settings and persona", 1, 1, func(ctx context.Context, args []string) error {
+			return show(ctx, a, api.Account, admin.Named{Name: args[0]}, a.printAccount)
+		})),
+		a.accountSet(),
+		a.command("edit NAME", "Edit an account's persona in $VISUAL or $EDITOR", 1, 1, a.accountEdit),
+		act("stop", "End an agent's turn, and make its mail wait", api.StopAccount, "%s is stopped. Its mail waits."),
+		act("resume", "Let a stopped agent run again", api.ResumeAccount, "%s may run again."),
+		act("reset", "Forget an agent's host session", api.ResetAccount, "%s starts a new session with its next mail."),
+		a.command("remove NAME", "Remove an account and its inbox; its workspace stays", 1, 1, func(ctx context.Context, args []string) error {
+			return show(ctx, a, api.RemoveAccount, admin.Named{Name: args[0]}, func(admin.None) { a.say("Removed %s.", line(args[0])) })
+		}),
+		a.withJSON(a.command("password NAME", "Make a new password for mail clients", 1, 1, func(ctx context.Context, args []string) error {
+			return show(ctx, a, api.NewPassword, admin.Named{Name: args[0]}, a.printCredentials)
+		})),
+	)
+}
+
+func (a *app) accountAdd() *cobra.Command {
+	var flags personaFlags
+	var human bool
+	cmd := a.withJSON(a.command("add NAME", "Add an agent or a person; with no --host, an agent is unclaimed", 1, 1, func(ctx context.Context, args []string) error {
+		p, err := flags.apply(personas.Persona{})
+		if err != nil {
+			return err
+		}
+		p.Name = args[0]
+		return show(ctx, a, api.AddAccount, admin.NewAccount{Persona: p, Human: human}, func(account admin.Account) {
+			a.say("Added %s.", account.Address)
+			switch {
+			case account.Kind == store.Person:
+				a.say("`agenticmail account password %s` makes their password.", account.Name)
+			case account.Host == "":
+				a.say("It is unclaimed, so its mail waits until `agenticmail account set %s --host HOST`.", account.Name)
+			default:
+				a.say("It runs on %s, with %s access in %s.", account.Host, cmp.Or(account.Access, "workspace-write"), line(account.Folder))
+			}
+		})
+	}))
+	flags.bind(cmd.Flags(), a.hosts.Names())
+	cmd.Flags().BoolVar(&human, "human", false, "a person, whose mail starts no turn")
+	cmd.MarkFlagsMutuallyExclusive("host", "human")
+	return cmd
+}
+
+func (a *app) accountSet() *cobra.Command {
+	var flags personaFlags
+	cmd := a.withJSON(a.command("set NAME", "Change an account's settings; a repeatable flag replaces its whole list", 1, 1, func(ctx context.Context, args []string) error {
+		if flags.set.NFlag() == 0 {
+			return usageError("say what to change, such as --access read-only")
+		}
+		account, err := api.Account.Call(ctx, a.client, admin.Named{Name: args[0]})
+		if err != nil {
+			return err
+		}
+		p, err := flags.apply(account.Persona)
+		if err != nil {
+			return err
+		}
+		return a.savePersona(ctx, account.Name, p)
+	}))
+	flags.bind(cmd.Flags(), a.hosts.Names())
+	return cmd
+}
+
+func (a *app) savePersona(ctx context.Context, name string, p personas.Persona) error {
+	p.Name = name
+	return show(ctx, a, api.SetAccount, p, func(admin.Account) { a.say("Changed %s, from its next turn on.", name) })
+}
+
+// accountEdit keeps the edited file when it is refused, so that no typing is lost.
+func (a *app) accountEdit(ctx context.Context, args []string) error {
+	account, err := api.Account.Call(ctx, a.client, admin.Named{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp("", account.Name+"-*.md")
+	if err != nil {
+		return err
+	}
+	file.Close()
+	before := account.Markdown()
+	if err := os.WriteFile(file.Name(), before, 0o600); err != nil {
+		return err
+	}
+	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
+	editor.Stdin, editor.Stdout, editor.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := editor.Run(); err != nil {
+		return fmt.Errorf("the editor failed (%w), so nothing was changed; the text is in %s", err, file.Name())
+	}
+	if after, _ := os.ReadFile(file.Name()); bytes.Equal(after, before) {
+		a.say("No change.")
+		return os.Remove(file.Name())
+	}
+	p, err := readPersona(file.Name())
+	if err == nil {
+		err = a.savePersona(ctx, account.Name, p)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nYour edit is kept: mend it, then `agenticmail account set %s --persona %s`", err, account.Name, file.Name())
+	}
+	return os.Remove(file.Name())
+}
+
+func (a *app) printAccount(account admin.Account) {
+	a.field("Address", account.Address)
+	a.field("Kind", string(account.Kind))
+	a.field("State", account.State)
+	a.field("Waiting", account.Reason)
+	a.field("Workspace", account.Folder)
+	a.field("Session", account.SessionID)
+	a.field("Node", account.Node)
+	a.say("\n%s", strings.TrimSpace(term.Clean(string(account.Markdown()))))
+}
+
+func (a *app) printCredentials(c admin.Credentials) {
+	a.field("User name", c.Username)
+	a.field("Password", c.Password)
+	a.field("SMTP server", c.SMTP)
+	a.field("IMAP server", c.IMAP)
+	security := "none (this machine only)"
+	if c.STARTTLS {
+		security = "STARTTLS"
+	}
+	a.field("Security", security)
+	a.say("\nThe password is shown only now, and replaces any earlier one.")
+}

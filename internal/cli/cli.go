@@ -1,0 +1,134 @@
+// Package cli is the operator's commands. They hold no rules of their own:
+// they call the daemon through its socket and show what it says.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/api"
+	"agenticmail/internal/daemon"
+	"agenticmail/internal/home"
+	"agenticmail/internal/term"
+)
+
+// Exit codes beside 0. Commands with further ones return an exit.
+const (
+	exitFailure = 1
+	exitUsage   = 64
+)
+
+// exit is an error with its own exit code. Without err it prints nothing.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+func usageError(format string, args ...any) error {
+	return exit{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// Run runs a command tree on the process's arguments and gives the exit code.
+func Run(root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	// Every command's own error is an exit, so any other is cobra's, about usage.
+	failure, ok := errors.AsType[exit](err)
+	if !ok {
+		failure = exit{exitUsage, err}
+	}
+	if failure.err != nil {
+		fmt.Fprintf(os.Stderr, "%s %s\n", term.For(os.Stderr).Red(root.Name()+":"), strings.TrimSpace(term.Clean(failure.err.Error())))
+	}
+	if failure.code == exitUsage {
+		fmt.Fprintf(os.Stderr, "`%s --help` shows the usage.\n", cmd.CommandPath())
+	}
+	return failure.code
+}
+
+// app is what every command works with.
+type app struct {
+	hosts  daemon.Hosts
+	home   home.Dir
+	client *api.Client
+	out    io.Writer
+	style  term.Style
+	// json is the --json flag of whichever command runs.
+	json bool
+}
+
+func newApp(hosts daemon.Hosts) *app {
+	return &app{hosts: hosts, out: os.Stdout, style: term.For(os.Stdout)}
+}
+
+// command makes a command that takes between least and most arguments.
+func (a *app) command(use, short string, least, most int, run func(ctx context.Context, args []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: cobra.RangeArgs(least, most),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if a.home, err = home.Find(); err == nil {
+				a.client = api.NewClient(a.home)
+				err = run(cmd.Context(), args)
+			}
+			if _, ok := errors.AsType[exit](err); ok || err == nil {
+				return err
+			}
+			return exit{exitFailure, err}
+		},
+	}
+}
+
+// group makes a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// withJSON gives a command the --json flag that show obeys.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	return cmd
+}
+
+// show calls a route and prints its answer: as JSON if asked, else through plain.
+func show[In, Out any](ctx context.Context, a *app, route api.Route[In, Out], in In, plain func(Out)) error {
+	out, err := route.Call(ctx, a.client, in)
+	if err != nil {
+		return err
+	}
+	return a.present(out, func() { plain(out) })
+}
+
+func (a *app) present(v any, plain func()) error {
+	if !a.json {
+		plain()
+		return nil
+	}
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func (a *app) say(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
+
+// optional gives the argument at i, if there is one.
+func optional(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"agenticmail/internal/home"
+	"agenticmail/personas"
+)
+
+// personaFlags are the flags that set an account's persona.
+type personaFlags struct {
+	set  *pflag.FlagSet
+	file string
+	// changes holds, for each flag, how to copy its value into a persona.
+	changes map[string]func(*personas.Persona)
+}
+
+// personaFlag defines one flag through define, such as FlagSet.String.
+func personaFlag[T any](f *personaFlags, define func(string, T, string) *T, name, usage string, field func(*personas.Persona) *T) {
+	value := define(name, *new(T), usage)
+	f.changes[name] = func(p *personas.Persona) { *field(p) = *value }
+}
+
+func (f *personaFlags) bind(set *pflag.FlagSet, hostNames []string) {
+	type persona = personas.Persona
+	f.set, f.changes, set.SortFlags = set, map[string]func(*persona){}, false
+	personaFlag(f, set.String, "host", "the `host` that owns the agent: "+strings.Join(hostNames, " or "), func(p *persona) *string { return &p.Host })
+	personaFlag(f, set.String, "role", "the `role` that gives the default text and settings", func(p *persona) *string { return &p.Role })
+	set.StringVar(&f.file, "persona", "", "a persona `file`, or a host's own agent file")
+	personaFlag(f, set.String, "description", "one line of `text` that tells other agents what this one is for", func(p *persona) *string { return &p.Description })
+	personaFlag(f, set.String, "workspace", "the `folder` that turns run in", func(p *persona) *string { return &p.Workspace })
+	personaFlag(f, set.String, "access", "the access `level`: read-only, workspace-write or full", func(p *persona) *string { return (*string)(&p.Access) })
+	personaFlag(f, set.String, "model", "the `model`, if not the host's own default", func(p *persona) *string { return &p.Model })
+	personaFlag(f, set.String, "effort", "the reasoning `effort`", func(p *persona) *string { return &p.Effort })
+	personaFlag(f, set.String, "session", "the `scope` of a host session: account or thread", func(p *persona) *string { return &p.Session })
+	personaFlag(f, set.Duration, "timeout", "how long a turn may take, such as 45m", func(p *persona) *time.Duration { return (*time.Duration)(&p.Timeout) })
+	personaFlag(f, set.Bool, "network", "let sandboxed commands use the network", func(p *persona) *bool { return &p.Network })
+	personaFlag(f, set.Bool, "wake-on-cc", "wake for mail that has the agent only in Cc", func(p *persona) *bool { return &p.WakeOnCc })
+	personaFlag(f, set.Int64, "daily-tokens", "hold mail once `N` tokens are used within 24 hours", func(p *persona) *int64 { return &p.DailyTokens })
+	personaFlag(f, set.StringSlice, "allow", "admit outside senders that fit a `pattern`, such as *@example.com (repeatable)", func(p *persona) *[]string { return &p.Allow })
+	personaFlag(f, set.StringSlice, "allow-automated", "admit machine mail from senders that fit a `pattern` (repeatable)", func(p *persona) *[]string { return &p.AllowAutomated })
+	personaFlag(f, set.StringSlice, "mcp", "let turns use one of your own MCP `servers` (repeatable)", func(p *persona) *[]string { return &p.MCP })
+}
+
+// apply lays the persona file over p, and the other flags over that.
+func (f *personaFlags) apply(p personas.Persona) (personas.Persona, error) {
+	if f.file != "" {
+		fromFile, err := readPersona(f.file)
+		if err != nil {
+			return p, err
+		}
+		p = fromFile.Over(p)
+	}
+	f.set.Visit(func(flag *pflag.Flag) {
+		if change, ok := f.changes[flag.Name]; ok {
+			change(&p)
+		}
+	})
+	p = p.Normalized()
+	if err := p.Validate(); err != nil {
+		return p, exit{exitUsage, err}
+	}
+	return withWorkspaceFrom(p, "")
+}
+
+func readPersona(name string) (personas.Persona, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return personas.Persona{}, err
+	}
+	p, err := personas.Parse(name, data)
+	if err != nil {
+		return p, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(name))
+	if err != nil {
+		return p, err
+	}
+	return withWorkspaceFrom(p, dir)
+}
+
+// withWorkspaceFrom makes p's workspace absolute, since the daemon runs elsewhere.
+func withWorkspaceFrom(p personas.Persona, base string) (_ personas.Persona, err error) {
+	if p.Workspace != "" {
+		p.Workspace, err = home.Resolve(p.Workspace, base)
+	}
+	return p, err
+}

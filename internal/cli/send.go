@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/term"
+)
+
+func (a *app) send() *cobra.Command {
+	var draft admin.Draft
+	var files []string
+	var wait bool
+	cmd := a.withJSON(a.command("send TO [TEXT|-]", "Send a mail as the operator", 1, 2, func(ctx context.Context, args []string) (err error) {
+		draft.To = args[:1]
+		if draft.Text, err = textOrStdin(optional(args, 1)); err != nil {
+			return err
+		}
+		for _, name := range files {
+			data, err := readMailFile(name)
+			if err != nil {
+				return err
+			}
+			draft.Attachments = append(draft.Attachments, admin.File{Name: filepath.Base(name), Data: data})
+		}
+		if !wait {
+			return show(ctx, a, api.Send, draft, a.printSent)
+		}
+		sent, err := api.Send.Call(ctx, a.client, draft)
+		if err != nil {
+			return err
+		}
+		return a.awaitAnswers(ctx, sent)
+	}))
+	cmd.Example = `  agenticmail send assistant "Why does the build fail?" --wait
+  git diff | agenticmail send reviewer - --subject "Review this"`
+	flags := cmd.Flags()
+	flags.StringVarP(&draft.Subject, "subject", "s", "", "the `subject`, if not the start of the text")
+	flags.StringArrayVar(&draft.Cc, "cc", nil, "also send to an `address`, which does not wake (repeatable)")
+	flags.StringArrayVarP(&files, "attach", "a", nil, "attach a `file` (repeatable)")
+	flags.Int64Var(&draft.Reply, "reply", 0, "reply to the mail with this `uid` in your inbox")
+	flags.BoolVarP(&wait, "wait", "w", false, "show progress on standard error, and print the answer")
+	return cmd
+}
+
+func (a *app) printSent(sent admin.Sent) {
+	a.say("Sent, in thread %d.", sent.Thread)
+	a.printDeliveries(sent.Deliveries)
+}
+
+func (a *app) printDeliveries(deliveries []admin.Delivery) {
+	for _, d := range deliveries {
+		a.say("  → %s: %s %s", cell(d.Account), paint(a.style, d.Wake), a.style.Dim("("+line(d.Reason)+")"))
+	}
+}
+
+// awaitAnswers prints the answer of each agent that the mail made a request of.
+func (a *app) awaitAnswers(ctx context.Context, sent admin.Sent) error {
+	var asked []admin.Delivery
+	for _, d := range sent.Deliveries {
+		if d.Request != 0 {
+			asked = append(asked, d)
+		}
+	}
+	if len(asked) == 0 {
+		d := sent.Deliveries[0]
+		return fmt.Errorf("the mail was sent, but it wakes no agent, so there is no answer to wait for (%s: %s)", d.Account, d.Reason)
+	}
+	var failed error
+	for _, d := range asked {
+		last, err := a.follow(ctx, d.Request)
+		if err != nil {
+			return err
+		}
+		if last.Answer != nil && last.Answer.UID != 0 {
+			// The answer is in the inbox either way; this only saves it from looking new.
+			_, _ = api.Read.Call(ctx, a.client, admin.MailRef{UID: last.Answer.UID})
+		}
+		if !last.Outcome.Succeeded() && !a.json {
+			failed = errors.Join(failed, errors.New(last.Text))
+			continue
+		}
+		if err := a.present(last, func() { a.printAnswer(last, len(asked) > 1) }); err != nil {
+			return err
+		}
+		if !last.Outcome.Succeeded() {
+			failed = exit{code: exitFailure}
+		}
+	}
+	return failed
+}
+
+func (a *app) printAnswer(last admin.Update, named bool) {
+	if named {
+		a.say("%s", a.style.Bold(last.Account+":"))
+	}
+	if last.Answer == nil {
+		fmt.Fprintf(os.Stderr, "%s has finished, with nothing to report.\n", last.Account)
+		return
+	}
+	a.say("%s", term.Clean(last.Text))
+	for _, file := range last.Answer.Attachments {
+		fmt.Fprintf(os.Stderr, "Attached: %s (`agenticmail read %d --save DIR`)\n", line(file.Name), last.Answer.UID)
+	}
+}

@@ -1,0 +1,5 @@
+package daemon
+
+import "agenticmail/internal/tools"
+
+func (d *daemon) wireTeams(*tools.Server) {}

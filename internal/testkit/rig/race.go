@@ -1,0 +1,8 @@
+//go:build race
+
+package rig
+
+const (
+	raceDetector = true
+	flavour      = "race"
+)

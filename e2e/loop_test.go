@@ -2,60 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/testkit/model"
-	"agenticmail/internal/testkit/need"
 	"agenticmail/internal/testkit/rig"
 )
-
-// start runs a daemon for one parallel test.
-func start(t *testing.T, opts rig.Options) *rig.Rig {
-	t.Helper()
-	t.Parallel()
-	need.CLIs(t)
-	return rig.Start(t, opts)
-}
-
-// onEachHost runs a test once for each real CLI.
-func onEachHost(t *testing.T, test func(t *testing.T, host string)) {
-	t.Parallel()
-	for _, host := range rig.Hosts {
-		t.Run(host, func(t *testing.T) { test(t, host) })
-	}
-}
-
-// asks reports whether a request to the model is from an agent's turn.
-func asks(r model.Request, agent string) bool {
-	return strings.Contains(r.Instructions, "You are "+agent+" (")
-}
-
-func wantContains(t *testing.T, what, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("%s lacks %q:\n%.3000s", what, part, got)
-		}
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
-
-// states gives turns' states, such as "failed done".
-func states(turns []admin.Turn) string {
-	var all []string
-	for _, turn := range turns {
-		all = append(all, string(turn.State))
-	}
-	return strings.Join(all, " ")
-}
 
 func TestMailIsAnsweredAndTheSessionResumesAfterAKill(t *testing.T) {
 	onEachHost(t, func(t *testing.T, host string) {
@@ -91,8 +45,27 @@ func TestMailIsAnsweredAndTheSessionResumesAfterAKill(t *testing.T) {
 	})
 }
 
-func TestAFailedTurnIsRetriedAndThenReported(t *testing.T) {
-	r := start(t, rig.Options{StandIn: true, Dispatcher: `backoff = "10ms"`, Script: model.Steps(model.Builtin("exit", "1"))})
-	wantContains(t, "the answer", r.Ask("assistant", "Hello").Text, "after 3 attempts", "agenticmail retry 3")
-	wantEqual(t, "turns", states(r.Turns("")), "failed failed failed")
+func TestBothHostsFollowTheirPersonaAndWorkspace(t *testing.T) {
+	onEachHost(t, func(t *testing.T, host string) {
+		r := start(t, rig.Options{Script: model.Steps(model.Shell("cat notes.txt"), model.Say("Read."))})
+		workspace, persona := t.TempDir(), filepath.Join(t.TempDir(), "scribe.md")
+		mustWrite(t, filepath.Join(workspace, "notes.txt"), "the notes' own words")
+		mustWrite(t, filepath.Join(workspace, map[string]string{"codex": "AGENTS.md", "claudecode": "CLAUDE.md"}[host]), "Spell colour with a u.")
+		mustWrite(t, persona, "\ufeff---\r\nhost: "+host+"\r\nmodel: a-chosen-model\r\n---\r\nWrite in verse.\r\n")
+		r.Run("account", "add", "Scribe", "--persona", persona, "--workspace", workspace)
+
+		sent := r.Try("send", "scribe", "Read the notes.", "--wait")
+		wantEqual(t, "standard output", sent.Stdout, "Read.\n")
+		wantContains(t, "the progress", sent.Stderr, "turn 1 on "+host, "cat notes.txt")
+		last := r.Model.Requests()[1]
+		wantContains(t, "the instructions", last.Instructions, "You are scribe (", "Write in verse.")
+		wantContains(t, "the request", last.Body, "a-chosen-model", "Spell colour with a u.")
+		wantContains(t, "the transcript", r.Run("tail", "scribe"), "cat notes.txt", "the notes' own words", "Read.")
+
+		r.Run("account", "reset", "scribe")
+		r.Ask("scribe", "Again.")
+		if again := r.Turns("scribe")[1]; again.Resumed || !strings.Contains(again.FreshReason, "reset") {
+			t.Errorf("the turn after a reset: %+v", again)
+		}
+	})
 }

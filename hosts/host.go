@@ -22,6 +22,14 @@ type Host interface {
 
 	// Probe says whether a turn could start, without spending tokens.
 	Probe(ctx context.Context) Readiness
+
+	// Sandbox returns nil if a turn below Full can run commands on this
+	// machine, and otherwise an error that says what to do.
+	Sandbox(ctx context.Context) error
+
+	// Variables gives the beginnings of the names of the environment variables
+	// by which the CLI finds its settings and its sign-in.
+	Variables() []string
 }
 
 // Options are what the operator's config says about one host.

@@ -69,8 +69,12 @@ func (h *Host) Probe(ctx context.Context) hosts.Readiness {
 	})
 }
 
-// Sandbox returns nil if a turn below full access gets a shell on this
-// machine, and otherwise an error that says what to do.
+// Variables implements [hosts.Host].
+func (*Host) Variables() []string {
+	return []string{"CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "ANTHROPIC_"}
+}
+
+// Sandbox implements [hosts.Host].
 func (h *Host) Sandbox(ctx context.Context) error {
 	err := h.trySandbox(ctx)
 	h.sandboxed.Store(err == nil)

@@ -102,8 +102,16 @@ func (h *Host) checkSignIn(ctx context.Context) error {
 	return err
 }
 
-// Sandbox returns nil if a turn below full access can run commands on this
-// machine, and otherwise an error that says what to do.
+// Variables implements [hosts.Host].
+func (h *Host) Variables() []string {
+	names := []string{"CODEX_HOME", keyEnv, "OPENAI_"}
+	if user, err := readUserConfig(h.opts.Env); err == nil && user.provider().EnvKey != "" {
+		names = append(names, user.provider().EnvKey)
+	}
+	return names
+}
+
+// Sandbox implements [hosts.Host].
 func (h *Host) Sandbox(ctx context.Context) error {
 	_, err := drive.Ask(ctx, h.opts, h.opts.Command, "sandbox", "--permission-profile", ":read-only", "--", "true")
 	if errors.Is(err, exec.ErrNotFound) {

@@ -22,8 +22,9 @@ type Account struct {
 	Stopped  bool       `json:"stopped"`
 	// State is idle, running, waiting, stopped or unclaimed; empty for a person.
 	State string `json:"state,omitempty"`
-	// Turn is the one that keeps the account busy.
-	Turn int64 `json:"turn,omitempty"`
+	// Turn is the one that keeps the account busy, and Doing its latest step.
+	Turn  int64  `json:"turn,omitempty"`
+	Doing string `json:"doing,omitempty"`
 	// Pending counts the mail that waits, and Reason says why it does.
 	Pending int    `json:"pending"`
 	Reason  string `json:"reason,omitempty"`

@@ -65,7 +65,8 @@ func (s *survey) account(a store.Account) Account {
 	case a.Stopped:
 		view.State = "stopped"
 	case s.busy[a.Name].State == store.TurnRunning:
-		view.State = "running"
+		step, _ := s.tx.LastStep(view.Turn)
+		view.State, view.Doing = "running", fmt.Sprintf("%.200s", step.Text)
 	case a.Host == "":
 		view.State = "unclaimed"
 	case view.Pending > 0:

@@ -129,31 +129,38 @@ func (a *app) openLog() (*os.File, error) {
 
 func (a *app) stop() *cobra.Command {
 	return a.command("stop", "Stop the daemon, once its running turns have drained", 0, 0, func(ctx context.Context, _ []string) error {
-		if _, err := api.Stop.Call(ctx, a.client, admin.None{}); errors.Is(err, api.ErrNoDaemon) {
+		stopped, err := a.stopDaemon(ctx)
+		if stopped {
+			a.say("Stopped.")
+		} else if err == nil {
 			a.say("The daemon is not running.")
-			return nil
-		} else if err != nil && !errors.Is(err, api.ErrLost) {
-			return err
 		}
-		slow := time.After(2 * time.Second)
-		for {
-			if unlock, err := daemon.Lock(a.home); err == nil {
-				unlock()
-				break
-			}
-			// A service manager may have started the next one already.
-			if process, err := api.Process.Call(ctx, a.client, admin.None{}); err == nil && !process.Draining {
-				break
-			}
-			select {
-			case <-slow:
-				fmt.Fprintln(os.Stderr, "Waiting for running turns to finish…")
-			case <-time.After(pollEvery):
-			}
-		}
-		a.say("Stopped.")
-		return nil
+		return err
 	})
+}
+
+// stopDaemon returns once the daemon, if one runs, has exited.
+func (a *app) stopDaemon(ctx context.Context) (stopped bool, err error) {
+	if _, err := api.Stop.Call(ctx, a.client, admin.None{}); errors.Is(err, api.ErrNoDaemon) {
+		return false, nil
+	} else if err != nil && !errors.Is(err, api.ErrLost) {
+		return false, err
+	}
+	for slow := time.After(2 * time.Second); ; {
+		if unlock, err := daemon.Lock(a.home); err == nil {
+			unlock()
+			return true, nil
+		}
+		// A service manager may have started the next one already.
+		if process, err := api.Process.Call(ctx, a.client, admin.None{}); err == nil && !process.Draining {
+			return true, nil
+		}
+		select {
+		case <-slow:
+			fmt.Fprintln(os.Stderr, "Waiting for running turns to finish…")
+		case <-time.After(pollEvery):
+		}
+	}
 }
 
 func (a *app) pause() *cobra.Command {

@@ -25,7 +25,7 @@ func Root(hosts daemon.Hosts) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("The daemon", a.serve(), a.start(), a.stop(), a.status(), a.pause(), a.unpause())
+	section("The daemon", a.serve(), a.start(), a.stop(), a.service(), a.status(), a.pause(), a.unpause())
 	section("Mail", a.send(), a.inbox(), a.read(), a.thread(), a.held(), a.release(), a.drop(), a.inspect())
 	section("Agents", a.account(), a.turns(), a.tail(), a.cancel(), a.retry())
 	section("Handing over work", slices.Concat(a.delegationCommands(), a.teamCommands())...)

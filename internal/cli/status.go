@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +16,23 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	return a.withJSON(a.command("status", "Show hosts, accounts, the queue, and why anything waits", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Status, admin.None{}, a.printStatus)
+	var watch bool
+	cmd := a.withJSON(a.command("status", "Show hosts, accounts, the queue, and why anything waits", 0, 0, func(ctx context.Context, _ []string) error {
+		if watch {
+			return a.watchStatus(ctx)
+		}
+		status, err := api.Status.Call(ctx, a.client, admin.None{})
+		if err == nil {
+			err = a.present(status, func() { a.printStatus(status) })
+		}
+		if err == nil && status.Draining {
+			err = errors.New("the daemon is draining, and takes no more mail")
+		}
+		return err
 	}))
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep the view up to date, with what each turn is doing, until Ctrl-C")
+	cmd.MarkFlagsMutuallyExclusive("watch", "json")
+	return cmd
 }
 
 func (a *app) printStatus(status admin.Status) {
@@ -32,8 +48,6 @@ func (a *app) printStatus(status admin.Status) {
 			return []string{cell(n.Name), state, strings.Join(n.Hosts, ", "), cell(n.Version), term.Ago(n.StartedAt)}
 		})
 	}
-	a.say("")
-	a.accountTable(status.Accounts)
 	a.say("\n%d running, %d pending, %d held", status.Queue.Running, status.Queue.Pending, status.Queue.Held)
 	if status.Queue.Held > 0 {
 		a.say("%s `agenticmail held` lists it.", a.style.Yellow("Mail is held."))
@@ -41,6 +55,12 @@ func (a *app) printStatus(status admin.Status) {
 	if status.Paused {
 		a.say("%s `agenticmail unpause` lets turns start.", a.style.Yellow("Paused."))
 	}
+	// Those with work come first, since a screen may not hold them all.
+	slices.SortStableFunc(status.Accounts, func(x, y admin.Account) int {
+		return cmp.Or(cmp.Compare(y.Turn, x.Turn), cmp.Compare(y.Pending, x.Pending))
+	})
+	a.say("")
+	a.accountTable(status.Accounts)
 }
 
 func (a *app) headline(status admin.Status) {
@@ -75,7 +95,7 @@ func (a *app) accountTable(accounts []admin.Account) {
 			pending = itoa(account.Pending)
 		}
 		if account.State == "running" {
-			detail = "turn " + itoa(account.Turn)
+			detail = strings.TrimSuffix("turn "+itoa(account.Turn)+": "+cell(account.Doing), ": ")
 		}
 		return []string{account.Name, string(account.Kind), account.Host, paint(a.style, account.State), pending, line(detail)}
 	})

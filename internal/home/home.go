@@ -64,8 +64,8 @@ func (d Dir) LockFile() string { return filepath.Join(d.Private(), "daemon.lock"
 // LogFile takes the output of a daemon that runs in the background.
 func (d Dir) LogFile() string { return filepath.Join(d.Private(), "daemon.log") }
 
-// Transcripts is the folder of turn transcripts.
-func (d Dir) Transcripts() string { return filepath.Join(d.Private(), "transcripts") }
+// ServiceEnv holds the environment of a daemon that a service manager runs.
+func (d Dir) ServiceEnv() string { return filepath.Join(d.Private(), "service.env") }
 
 // Roles is the folder of the operator's own roles, which need not exist.
 func (d Dir) Roles() string { return filepath.Join(string(d), "roles") }
@@ -73,9 +73,9 @@ func (d Dir) Roles() string { return filepath.Join(string(d), "roles") }
 // Workspace is an agent's default workspace.
 func (d Dir) Workspace(name string) string { return filepath.Join(string(d), "workspaces", name) }
 
-// Make creates the home and its private folders, for their owner alone.
+// Make creates the home and its private folder, for their owner alone.
 func (d Dir) Make() error {
-	if err := os.MkdirAll(d.Transcripts(), 0o700); err != nil {
+	if err := os.MkdirAll(d.Private(), 0o700); err != nil {
 		return fmt.Errorf("%w; set %s to a folder that you can write to", err, Env)
 	}
 	// The folder's mode is all that guards the socket, so one that was made

@@ -38,3 +38,8 @@ func (tx *Tx) Events(turn, after int64) []Event {
 func (tx *Tx) ForgetEvents(before time.Time) {
 	tx.exec("DELETE FROM events WHERE id IN (SELECT id FROM events WHERE at < $1 LIMIT 5000)", before)
 }
+
+// LastStep finds the latest command, tool call, message or error of a turn.
+func (tx *Tx) LastStep(turn int64) (Event, bool) {
+	return find[Event](tx, "WHERE turn = $1 AND kind NOT IN ($2, $3) ORDER BY id DESC LIMIT 1", turn, string(hosts.Output), string(hosts.Thinking))
+}

@@ -4,7 +4,7 @@ LDFLAGS := -X agenticmail/internal/version.Version=$(VERSION)
 # ARGS goes to the program that run, demo, soak or bench starts, and to go test.
 ARGS ?=
 
-.PHONY: build run install test test-tools lint demo soak bench clean help
+.PHONY: build run install test test-tools lint demo soak bench dist clean help
 
 build: ## Build the binaries into bin/
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -22,7 +22,7 @@ test-tools: ## Install the programs that the tests run
 	@scripts/install-test-tools
 
 lint: ## Run golangci-lint and go vet
-	@scripts/install-linter
+	@scripts/install-tool golangci-lint
 	.tools/bin/golangci-lint run ./...
 	go vet ./...
 	GOOS=darwin go vet ./hosts/...
@@ -36,6 +36,10 @@ soak: test-tools ## Kill daemons and turns at random, and check that no mail is 
 
 bench: test-tools ## Measure latency, throughput and memory
 	go run ./internal/testkit/cmd/bench $(ARGS)
+
+dist: ## Build archives for Linux and macOS, and .deb packages, into dist/
+	@scripts/install-tool goreleaser
+	.tools/bin/goreleaser release --snapshot --clean $(ARGS)
 
 clean: ## Remove what was built
 	rm -rf bin dist

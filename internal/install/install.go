@@ -87,7 +87,8 @@ func (t Target) Install(ctx context.Context, opts Options) (Result, error) {
 		if err != nil {
 			return err
 		}
-		tx.receipt.AgentsDirs[plan.AgentsDir] = t.Host.Name()
+		tx.receipt.forget(plan.AgentsDir)
+		tx.receipt.Installs = append(tx.receipt.Installs, Record{t.Host.Name(), t.Project, plan.AgentsDir, opts.NoWakeIdle, opts.TrustHooks})
 		if err := tx.commit(plan); err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (t Target) Uninstall(dryRun bool) (Result, error) {
 		if err != nil {
 			return err
 		}
-		delete(tx.receipt.AgentsDirs, plan.AgentsDir)
+		tx.receipt.forget(plan.AgentsDir)
 		return tx.commit(plan)
 	})
 }
@@ -121,37 +122,4 @@ func (t Target) Uninstall(dryRun bool) (Result, error) {
 // Status reports what the host has of ours now.
 func (t Target) Status(ctx context.Context) (hosts.Installation, error) {
 	return t.Host.Installed(ctx, t.setup(nil))
-}
-
-// RefreshAgents makes the agent files match agents wherever this home has been
-// installed into host, whatever the caller's environment. It makes no backup,
-// as the files are derived.
-func RefreshAgents(dir home.Dir, host hosts.Installer, agents []personas.Persona) (Result, error) {
-	return transact(dir, false, func(tx *transaction) error {
-		var faults []error
-		for folder, owner := range tx.receipt.AgentsDirs {
-			if owner != host.Name() || !stillInstalled(folder) {
-				continue
-			}
-			plan, err := host.PlanAgents(folder, subagents(agents))
-			if err == nil {
-				err = tx.apply(plan)
-			}
-			faults = append(faults, err)
-		}
-		return errors.Join(faults...)
-	})
-}
-
-// stillInstalled keeps a refresh from bringing back a project that was deleted.
-func stillInstalled(agentsDir string) bool {
-	_, err := os.Stat(filepath.Dir(agentsDir))
-	return err == nil
-}
-
-func subagents(agents []personas.Persona) (list []hosts.Subagent) {
-	for _, agent := range agents {
-		list = append(list, agent)
-	}
-	return list
 }

@@ -19,17 +19,6 @@ import (
 	"agenticmail/internal/home"
 )
 
-// receipt is what the hosts' files cannot say for themselves. Without it an
-// uninstall still removes our entries, but leaves what held them.
-type receipt struct {
-	// Made is hosts.Plan.Made.
-	Made []string `json:"made"`
-	// Folders are those that we made, outermost first.
-	Folders []string `json:"folders"`
-	// AgentsDirs maps each installed folder of agent files to its host.
-	AgentsDirs map[string]string `json:"agentsDirs"`
-}
-
 // transaction is one run against the hosts' files.
 type transaction struct {
 	home    home.Dir
@@ -40,7 +29,6 @@ type transaction struct {
 
 // transact runs work while no other installer or daemon of this home does.
 func transact(dir home.Dir, dryRun bool, work func(*transaction) error) (Result, error) {
-	tx := &transaction{home: dir, dryRun: dryRun, receipt: receipt{AgentsDirs: map[string]string{}}}
 	if !dryRun {
 		if err := dir.Make(); err != nil {
 			return Result{}, err
@@ -51,19 +39,13 @@ func transact(dir home.Dir, dryRun bool, work func(*transaction) error) (Result,
 		}
 		defer lock.Close()
 	}
-	data, err := os.ReadFile(tx.receiptFile())
-	if err == nil {
-		err = json.Unmarshal(data, &tx.receipt)
+	saved, err := readReceipt(dir)
+	if err != nil {
+		return Result{}, err
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Result{}, fmt.Errorf("cannot read %s: %w; delete it and run install again", tx.receiptFile(), err)
-	}
+	tx := &transaction{home: dir, dryRun: dryRun, receipt: saved}
 	err = work(tx)
 	return tx.result, err
-}
-
-func (tx *transaction) receiptFile() string {
-	return filepath.Join(tx.home.Private(), "installed.json")
 }
 
 // commit applies a plan that touches the user's own files.
@@ -126,10 +108,10 @@ func (tx *transaction) writeAll(changes []hosts.Change) (done []hosts.Change, er
 	if err != nil {
 		return changes, err
 	}
-	if saved, _ := os.ReadFile(tx.receiptFile()); bytes.Equal(saved, data) {
+	if saved, _ := os.ReadFile(receiptFile(tx.home)); bytes.Equal(saved, data) {
 		return changes, nil
 	}
-	return changes, atomicfile.Write(tx.receiptFile(), data, 0o600)
+	return changes, atomicfile.Write(receiptFile(tx.home), data, 0o600)
 }
 
 func (tx *transaction) write(change hosts.Change) error {

@@ -31,7 +31,9 @@ type Planner struct {
 	Layout Layout
 
 	changes []hosts.Change
-	notes   []string
+	// places gives each file's index in changes.
+	places map[string]int
+	notes  []string
 	// foreign lists what only Force may replace.
 	foreign []string
 	err     error
@@ -40,7 +42,7 @@ type Planner struct {
 // New starts an empty plan.
 func New(s hosts.Setup, layout Layout) *Planner {
 	s.Made = slices.Clone(s.Made)
-	return &Planner{Setup: s, Layout: layout}
+	return &Planner{Setup: s, Layout: layout, places: map[string]int{}}
 }
 
 // Plan returns what has been gathered.
@@ -55,7 +57,7 @@ func (p *Planner) Plan() (hosts.Plan, error) {
 	for _, entry := range p.foreign {
 		p.Note("Replaced %s.", entry)
 	}
-	changes := slices.DeleteFunc(p.changes, func(c hosts.Change) bool {
+	changes := slices.DeleteFunc(slices.Clone(p.changes), func(c hosts.Change) bool {
 		return bytes.Equal(c.Before, c.After) && (c.Before == nil) == (c.After == nil)
 	})
 	return hosts.Plan{Changes: changes, Notes: p.notes, AgentsDir: p.Layout.Agents.Dir, Made: p.Made}, nil
@@ -75,13 +77,14 @@ func (p *Planner) Check(path string, err error) {
 
 // change returns the pending change to a file, which it reads the first time.
 func (p *Planner) change(path string) *hosts.Change {
-	i := slices.IndexFunc(p.changes, func(c hosts.Change) bool { return c.Path == path })
-	if i < 0 {
+	i, read := p.places[path]
+	if !read {
 		data, err := os.ReadFile(path)
 		if !errors.Is(err, fs.ErrNotExist) {
 			p.Check(path, errors.Unwrap(err))
 		}
 		i, p.changes = len(p.changes), append(p.changes, hosts.Change{Path: path, Before: data, After: data})
+		p.places[path] = i
 	}
 	return &p.changes[i]
 }

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/config"
+	"agenticmail/internal/daemon"
+	"agenticmail/internal/install"
+	"agenticmail/internal/store"
+)
+
+// installReport is what an installer's `status --json` prints.
+type installReport struct {
+	hosts.Installation
+	// AgentsCurrent means that the agent files are those of the host's accounts.
+	AgentsCurrent bool `json:"agentsCurrent"`
+	BridgeExists  bool `json:"bridgeAgentExists"`
+	Dispatcher    struct {
+		Running  bool  `json:"running"`
+		PID      int   `json:"pid"`
+		UptimeMs int64 `json:"uptimeMs"`
+	} `json:"dispatcher"`
+}
+
+func (a *app) installStatusCommand(host string) *cobra.Command {
+	var scope *installScope
+	cmd := a.withJSON(a.command("status", "Show what is installed; exit 0 only if all of it is", 0, 0, func(ctx context.Context, _ []string) error {
+		report, err := a.inspectInstall(ctx, host, scope.project)
+		if err != nil {
+			return err
+		}
+		if err := a.present(report, func() { a.printInstallReport(report) }); err != nil || report.State == hosts.Installed {
+			return err
+		}
+		return exit{code: exitFailure}
+	}))
+	scope = bindInstallScope(cmd)
+	return cmd
+}
+
+// inspectInstall reports what a host really has of ours at one scope. It
+// changes nothing, and needs no daemon.
+func (a *app) inspectInstall(ctx context.Context, host, project string) (report installReport, err error) {
+	target, err := a.installTarget(host, project)
+	if err != nil {
+		return report, err
+	}
+	if report.Installation, err = target.Status(ctx); err != nil {
+		return report, err
+	}
+	roster, err := a.savedRoster(ctx)
+	if err != nil {
+		return report, err
+	}
+	report.BridgeExists = hasBridge(roster, host)
+	if report.AgentsCurrent, err = target.AgentsCurrent(report.AgentsDir, install.AgentsOf(host, roster)); err != nil {
+		return report, err
+	}
+	if process, err := api.Process.Call(ctx, a.client, admin.None{}); err == nil {
+		report.Dispatcher.Running, report.Dispatcher.PID, report.Dispatcher.UptimeMs = true, process.PID, process.UptimeMs
+	}
+	if report.State == hosts.NotInstalled {
+		return report, nil
+	}
+	if !report.BridgeExists {
+		report.State, report.Notes = hosts.PartlyInstalled, append(report.Notes, "The bridge account "+host+" is missing. Run install again.")
+	}
+	if !report.AgentsCurrent {
+		report.State, report.Notes = hosts.PartlyInstalled, append(report.Notes, "The agent files in "+report.AgentsDir+" do not match the accounts. Run install again.")
+	}
+	if !report.Dispatcher.Running {
+		report.Notes = append(report.Notes, "The daemon is not running. Start it with `agenticmail start`.")
+	}
+	return report, nil
+}
+
+func (a *app) printInstallReport(r installReport) {
+	either := func(ok bool, yes, no string) string {
+		if ok {
+			return yes
+		}
+		return no
+	}
+	a.field("State", strings.ReplaceAll(string(r.State), "_", " "))
+	a.field("MCP server", either(r.MCPInstalled, "in ", "not in ")+r.ConfigPath)
+	a.field("Hooks", either(r.HooksInstalled, either(r.HooksActive, "active in ", "not active in "), "not in ")+r.HooksPath)
+	a.field("Agent files", fmt.Sprint(len(r.Subagents), " in ", r.AgentsDir))
+	a.field("Bridge", either(r.BridgeExists, "exists", "missing"))
+	a.field("Daemon", either(r.Dispatcher.Running, fmt.Sprint("running as process ", r.Dispatcher.PID), "not running"))
+	a.printInstallNotes(r.Notes)
+}
+
+// liveRoster asks the daemon for the accounts that are not temporary.
+func (a *app) liveRoster(ctx context.Context) (roster []store.Account, err error) {
+	accounts, err := api.Accounts.Call(ctx, a.client, admin.None{})
+	for _, account := range accounts {
+		roster = append(roster, store.Account{Name: account.Name, Kind: account.Kind, Host: account.Host, Persona: account.Persona})
+	}
+	return roster, err
+}
+
+// savedRoster is liveRoster for a command that must start nothing. With no
+// daemon it reads the store, if there is one yet.
+func (a *app) savedRoster(ctx context.Context) ([]store.Account, error) {
+	if roster, err := a.liveRoster(ctx); !errors.Is(err, api.ErrNoDaemon) {
+		return roster, err
+	}
+	cfg, err := config.Load(a.home, a.hosts.Names())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(a.home.Store()); err != nil && cfg.Database == "" {
+		return nil, nil
+	}
+	s, err := store.Open(ctx, daemon.StoreOptions(a.home, cfg))
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return store.Get(ctx, s, (*store.Tx).Roster)
+}

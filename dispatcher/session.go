@@ -18,19 +18,37 @@ func (j *job) chooseSession(tx *store.Tx) {
 		Persona:   fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Persona.Text))),
 		Workspace: cmp.Or(a.Persona.Workspace, j.config.Workspace(a.Host), j.opts.Home.Workspace(a.Name)),
 	}
+	stored, ok := tx.Session(a.Name, j.session.Scope)
 	if a.Kind == store.Bridge {
-		// Later unattended turns go on in whatever the first made of the person's session.
-		last, _ := j.opts.Unattended(tx, a.Name)
-		j.borrowed = last.ID
-		j.session.Scope, j.session.Workspace, j.session.ID = "after "+last.ID, last.Workspace, last.ID
+		stored, ok = j.borrow(tx, stored), true
 	}
-	if stored, ok := tx.Session(a.Name, j.session.Scope); ok {
-		j.session.ID = ""
+	if ok {
 		if j.turn.FreshReason = whyFresh(stored, j.session); j.turn.FreshReason == "" {
 			j.session = stored
 		}
 	}
+	if a.Kind == store.Bridge {
+		j.borrowed = j.session.ID
+	}
 	j.turn.SessionID, j.turn.Resumed = j.session.ID, j.session.ID != ""
+}
+
+// borrow gives the session that a bridge's unattended turn forks: the person's
+// own or, until they type again, the last such turn's. That one is forked too,
+// since the person may have opened it, and since only a fork's first turn knows
+// how much of the host's running total of tokens it has inherited.
+func (j *job) borrow(tx *store.Tx, stored store.Session) store.Session {
+	last, _ := j.opts.Unattended(tx, j.account.Name)
+	j.session.Workspace = last.Workspace
+	// A bridge has no persona to tell its sessions apart, so their origin does.
+	j.session.Persona = fmt.Sprint(last.ID, " ", j.account.PromptedAt.UnixMilli())
+	if stored.Persona != j.session.Persona {
+		stored = j.session
+		stored.ID = last.ID
+		// Stored now, so that if the host has lost it, that can be recorded.
+		tx.SaveSession(&stored)
+	}
+	return stored
 }
 
 // scope tells an account's sessions apart. An outside sender's work never
@@ -63,7 +81,7 @@ func whyFresh(stored, want store.Session) string {
 // keepSession stores the session's id as soon as the host names it.
 func (j *job) keepSession(tx *store.Tx, id string) {
 	turn, _ := tx.Turn(j.turn.ID)
-	if turn.State != store.TurnRunning || id == turn.SessionID && j.borrowed == "" {
+	if turn.State != store.TurnRunning || id == turn.SessionID {
 		return
 	}
 	turn.SessionID = id

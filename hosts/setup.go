@@ -28,6 +28,16 @@ type HookTruster interface {
 	PlanTrust(context.Context, Setup) (Plan, error)
 }
 
+// Interactive is a host whose own sessions report to the mail hook.
+type Interactive interface {
+	// Name is as for Host.
+	Name() string
+	// IsCLI reports whether a process of this name can hold one of its sessions.
+	IsCLI(process string) bool
+	// Typed reports whether a prompt came from the user, and not from the CLI itself.
+	Typed(prompt string) bool
+}
+
 // Subagent is an agent that a session can call. A persona is one.
 type Subagent interface {
 	AgentName() string

@@ -1,5 +1,15 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func (a *app) hookCommands() []*cobra.Command { return nil }
+	"agenticmail/mailhook"
+)
+
+// hookCommands bypasses app.command and cobra's flags, since the hook must never fail.
+func (a *app) hookCommands() []*cobra.Command {
+	return []*cobra.Command{{
+		Use: "mail-hook --host HOST", Short: "Tell a host's session of its mail; the host runs this", DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error { return exit{code: mailhook.Main(args)} },
+	}}
+}

@@ -4,13 +4,21 @@ import (
 	"context"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/bridge"
 	"agenticmail/internal/install"
 	"agenticmail/internal/store"
+	"agenticmail/mailhook"
 )
 
 // wireBridges serves the hosts' interactive sessions.
 func (d *daemon) wireBridges() {
-	for _, host := range d.admin.Hosts {
+	bridges := bridge.Hooks{}
+	d.socketMux.Handle("POST "+mailhook.Path, bridges)
+	for name, host := range d.admin.Hosts {
+		if interactive, ok := host.(hosts.Interactive); ok {
+			bridges[name] = bridge.New(d.office, interactive)
+			d.run(bridges[name].Watch)
+		}
 		if installer, ok := host.(hosts.Installer); ok {
 			d.run(func(ctx context.Context) error {
 				install.Follow(ctx, d.office.Store, d.admin.Home, installer)
@@ -20,4 +28,6 @@ func (d *daemon) wireBridges() {
 	}
 }
 
-func (d *daemon) unattended(*store.Tx, string) (store.Session, bool) { return store.Session{}, false }
+func (d *daemon) unattended(tx *store.Tx, host string) (store.Session, bool) {
+	return bridge.Unattended(tx, d.office, host)
+}

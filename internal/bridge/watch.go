@@ -1,0 +1,177 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"agenticmail/internal/config"
+	"agenticmail/internal/post"
+	"agenticmail/internal/proc"
+	"agenticmail/internal/store"
+)
+
+const (
+	// batch bounds the mail that one write settles. It is more than an
+	// unattended turn takes, so that none takes mail which is yet to be settled.
+	batch = 200
+	// grace gives a tool call that waits for a mail the time to take it.
+	grace = time.Second
+)
+
+// standing is where a bridge's pending mail stands. Its zero value calls for nothing.
+type standing struct {
+	// stale is mail that is still pending, though a session has heard of it or it was read.
+	stale []store.Delivery
+	// again is when to look once more, if time alone may change things.
+	again time.Duration
+	// resume is the session to continue unattended.
+	resume store.BridgeSession
+	// unheard is the mail to tell the operator of, and obstacle why no session is continued for it.
+	unheard  store.Delivery
+	obstacle string
+}
+
+// assess decides what is to be done about a bridge's pending mail.
+func assess(tx *store.Tx, office *post.Office, bridge string) standing {
+	account, _ := tx.Account(bridge)
+	pending := tx.OldestPending(bridge, batch)
+	if account.Kind != store.Bridge || len(pending) == 0 {
+		return standing{}
+	}
+	heard, oldest := tx.HeardUID(bridge), pending[0]
+	if stale := slices.DeleteFunc(pending, func(d store.Delivery) bool { return settledAs(d, heard) == "" }); len(stale) > 0 {
+		return standing{stale: stale}
+	}
+	cfg := office.Config()
+	if cfg.BridgeWake(bridge) == config.BridgeOff {
+		return standing{}
+	}
+	if _, busy := tx.BusyTurn(bridge); busy {
+		return standing{again: lifeCheck}
+	}
+	mail, _ := tx.Mail(oldest.Mail)
+	if young := grace - tx.Now().Sub(mail.StoredAt); young > 0 {
+		return standing{again: young}
+	}
+	sessions := tx.BridgeSessions(bridge, keepSessions)
+	if slices.ContainsFunc(sessions, func(s store.BridgeSession) bool { return leftTo(tx, office, s, s.ID == sessions[0].ID) }) {
+		return standing{again: lifeCheck}
+	}
+	if cfg.BridgeWake(bridge) == config.BridgeNotify {
+		return standing{unheard: oldest}
+	}
+	if obstacle := whyNotResume(tx, office, account, sessions); obstacle != "" {
+		return standing{unheard: oldest, obstacle: obstacle, again: time.Duration(cfg.Dispatcher.Sweep)}
+	}
+	return standing{resume: sessions[0], again: time.Duration(cfg.Dispatcher.Sweep)}
+}
+
+// nodeOf names this machine among those that share the store. A lone one
+// needs no name, and so may change it.
+func nodeOf(office *post.Office) string {
+	if office.Store.Shared() {
+		return office.Config().Node
+	}
+	return ""
+}
+
+// leftTo reports whether a session takes the mail off this node's hands: it is
+// open here, or it is the last one used and its own node is there to judge.
+func leftTo(tx *store.Tx, office *post.Office, s store.BridgeSession, last bool) bool {
+	if s.Node == nodeOf(office) {
+		return s.PID != 0 && proc.Alive(s.PID, s.Born)
+	}
+	node, _ := tx.Node(s.Node)
+	return last && node.AliveUntil.After(tx.Now())
+}
+
+func whyNotResume(tx *store.Tx, office *post.Office, account store.Account, sessions []store.BridgeSession) string {
+	limits := office.Config().Dispatcher
+	since := tx.Now().Add(-time.Duration(limits.WakeWindow))
+	if account.PromptedAt.After(since) {
+		since = account.PromptedAt
+	}
+	switch daily := account.Persona.DailyTokens; {
+	case account.Stopped:
+		return "the account " + account.Name + " is stopped"
+	case !slices.Contains(limits.Hosts, account.Host):
+		return account.Host + " is not among dispatcher.hosts"
+	case len(sessions) == 0:
+		return "the mail hook has reported none"
+	case sessions[0].Node != nodeOf(office):
+		return "it is on a node that is not running"
+	case !isFolder(sessions[0].Workspace):
+		return "its folder is gone"
+	case tx.DoneTurnsSince(account.Name, since) >= limits.MaxWakesPerThread:
+		return fmt.Sprintf("it has had %d such turns since you last typed in it (max_wakes_per_thread)", limits.MaxWakesPerThread)
+	case daily > 0 && tx.TokensSince(account.Name, tx.Now().Add(-24*time.Hour)) >= daily:
+		return fmt.Sprintf("it has used its %d tokens within 24 hours (daily_tokens)", daily)
+	default:
+		return ""
+	}
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Unattended gives the session that a turn may continue now, for the mail that
+// waits at a bridge. It is dispatcher.Options.Unattended.
+func Unattended(tx *store.Tx, office *post.Office, bridge string) (store.Session, bool) {
+	last := assess(tx, office, bridge).resume
+	return store.Session{ID: last.ID, Workspace: last.Workspace}, last.ID != ""
+}
+
+// Watch sees to the bridge's pending mail until ctx ends. With none, it sleeps.
+func (b *Bridge) Watch(ctx context.Context) error {
+	changed, unsubscribe := b.office.Store.Subscribe(store.MailOf(b.name))
+	defer unsubscribe()
+	for {
+		now, err := store.Get(ctx, b.office.Store, func(tx *store.Tx) standing { return assess(tx, b.office, b.name) })
+		if err == nil && (len(now.stale) > 0 || now.resume.ID != "" || now.unheard.ID != 0) {
+			err = b.office.Store.Write(ctx, func(tx *store.Tx) error { return b.act(tx, now) })
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Error("cannot see to a bridge's mail", "bridge", b.name, "error", err)
+			now.again = lifeCheck
+		}
+		var again <-chan time.Time
+		if now.again > 0 {
+			again = time.After(now.again)
+		}
+		select {
+		case <-changed:
+		case <-again:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (b *Bridge) act(tx *store.Tx, now standing) error {
+	heard := tx.HeardUID(b.name)
+	for _, d := range now.stale {
+		settle(tx, d.ID, settledAs(d, heard))
+	}
+	if now.resume.ID != "" {
+		tx.Signal(store.Work)
+	}
+	if d, _ := tx.Delivery(now.unheard.ID); d.Wake != store.Pending {
+		return nil
+	}
+	mail, _ := tx.Mail(now.unheard.Mail)
+	return b.office.Tell(tx, store.Notice{
+		// The oldest mail stays the oldest until a session comes.
+		Once: fmt.Sprint("bridge ", now.unheard.ID), Kind: store.NoticeBridge, Account: b.name,
+		Subject: "Mail is waiting for a " + b.name + " session",
+		Text: text("waiting", struct {
+			Bridge, Obstacle string
+			Mail             store.Mail
+		}{b.name, now.obstacle, mail}),
+	})
+}

@@ -1,0 +1,121 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/schedule"
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+// NewSchedule is a mail that the operator wants sent again and again.
+type NewSchedule struct {
+	Name string `json:"name"`
+	// Cron is five fields, or a word such as @daily, or @every and a duration.
+	Cron string `json:"cron"`
+	// TZ is a zone such as Europe/Berlin; empty for the daemon's own.
+	TZ string `json:"tz,omitempty"`
+	To string `json:"to"`
+	// Subject defaults to Name.
+	Subject string `json:"subject,omitempty"`
+	Text    string `json:"text"`
+}
+
+// Schedule is a schedule with its next run, and how its last one went.
+type Schedule struct {
+	NewSchedule
+	// Next carries the offset of the schedule's zone.
+	Next time.Time `json:"next,omitzero"`
+	Last time.Time `json:"last,omitzero"`
+	// Thread is the last run's. Outcome is empty until that is closed.
+	Thread  int64         `json:"thread,omitempty"`
+	Outcome store.Outcome `json:"outcome,omitempty"`
+	// Skipped says why the latest run that was due sent no mail.
+	Skipped string `json:"skipped,omitempty"`
+}
+
+func scheduleView(tx *store.Tx, s store.Schedule) Schedule {
+	if calendar, err := schedule.Parse(s.Spec, s.Zone); err == nil {
+		s.NextAt = s.NextAt.In(calendar.Zone)
+	}
+	last, _ := tx.Request(s.Request)
+	return Schedule{NewSchedule{s.Name, s.Spec, s.Zone, s.Account, s.Subject, s.Text}, s.NextAt, s.LastAt, last.Thread, last.Outcome, s.Skipped}
+}
+
+// Schedules lists the schedules by name.
+func (a *Admin) Schedules(ctx context.Context, _ None) ([]Schedule, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]Schedule, error) {
+		return each(tx.Schedules(), func(s store.Schedule) Schedule { return scheduleView(tx, s) }), nil
+	})
+}
+
+// AddSchedule stores a schedule.
+func (a *Admin) AddSchedule(ctx context.Context, in NewSchedule) (Schedule, error) {
+	name, err := personas.ValidName(strings.TrimSpace(in.Name))
+	if err != nil {
+		return Schedule{}, err
+	}
+	s := store.Schedule{
+		Name: name, Spec: strings.Join(strings.Fields(in.Cron), " "), Zone: strings.TrimSpace(in.TZ),
+		Subject: cmp.Or(strings.TrimSpace(in.Subject), name), Text: in.Text,
+	}
+	calendar, err := schedule.Parse(s.Spec, s.Zone)
+	if err != nil {
+		return Schedule{}, err
+	}
+	if strings.TrimSpace(s.Text) == "" {
+		return Schedule{}, errors.New("the schedule has no text: say what the agent is to do")
+	}
+	// A mail that is past a limit is refused now, and not at every run.
+	self := email.Address{Addr: a.Office.Address(store.Operator)}
+	if _, err := email.Compose(email.Draft{From: self, To: []email.Address{self}, Subject: s.Subject, Text: s.Text}); err != nil {
+		return Schedule{}, err
+	}
+	return write(ctx, a, func(tx *store.Tx) (Schedule, error) {
+		if _, taken := tx.Schedule(name); taken {
+			return Schedule{}, fmt.Errorf("there is already a schedule %q: `agenticmail schedule remove %s` first, or choose another name", name, name)
+		}
+		agent, err := schedule.Agent(tx, a.Office, in.To)
+		if err != nil {
+			return Schedule{}, err
+		}
+		s.Account, s.NextAt = agent.Name, calendar.Next(tx.Now())
+		tx.SaveSchedule(&s)
+		return scheduleView(tx, s), nil
+	})
+}
+
+// RunSchedule sends a schedule's mail now, and leaves its next run as it is.
+func (a *Admin) RunSchedule(ctx context.Context, in Named) (Sent, error) {
+	return write(ctx, a, func(tx *store.Tx) (Sent, error) {
+		s, err := findSchedule(tx, in.Name)
+		if err != nil {
+			return Sent{}, err
+		}
+		receipt, err := schedule.Send(tx, a.Office, &s)
+		return Sent{header(receipt.Mail), a.survey(tx).deliveries(receipt.Mail.ID)}, err
+	})
+}
+
+// RemoveSchedule deletes a schedule. A run that has begun goes on.
+func (a *Admin) RemoveSchedule(ctx context.Context, in Named) (None, error) {
+	return write(ctx, a, func(tx *store.Tx) (None, error) {
+		s, err := findSchedule(tx, in.Name)
+		tx.DeleteSchedule(s.Name)
+		return None{}, err
+	})
+}
+
+func findSchedule(tx *store.Tx, name string) (store.Schedule, error) {
+	s, ok := tx.Schedule(strings.ToLower(name))
+	if !ok {
+		return s, NotFound("there is no schedule %q: `agenticmail schedule list` shows them", name)
+	}
+	return s, nil
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"log/slog"
+	"time"
+)
+
+const (
+	// timerRetry is the wait after a timed job has failed.
+	timerRetry = time.Second
+	// timerNap bounds one sleep. Go's timers stand still while a machine is
+	// suspended, so a long wait is checked against the wall clock.
+	timerNap = time.Minute
+)
+
+// WhenDue calls do each time that the moment which due names has come, until
+// ctx ends. A zero moment is never. It asks due again only after do, or after a
+// change to one of the topics, so that waiting costs the database nothing.
+func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Time, do func() error, topics ...Topic) {
+	changed, cancel := s.Subscribe(topics...)
+	defer cancel()
+	for ctx.Err() == nil {
+		var at, now time.Time
+		err := s.Read(ctx, func(tx *Tx) error {
+			at, now = due(tx), tx.now
+			return nil
+		})
+		switch {
+		case err != nil:
+		case at.IsZero():
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		case at.After(now):
+			sleep(ctx, at.Sub(now), changed)
+		default:
+			err = do()
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Error("cannot "+what, "error", err)
+			sleep(ctx, timerRetry, nil)
+		}
+	}
+}
+
+// sleep waits for a span of the wall clock, unless something changes first.
+func sleep(ctx context.Context, span time.Duration, changed <-chan struct{}) {
+	for end := time.Now().Round(0).Add(span); time.Until(end) > 0; {
+		select {
+		case <-time.After(min(time.Until(end), timerNap)):
+		case <-changed:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -22,6 +22,7 @@ import (
 	"agenticmail/internal/home"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
+	"agenticmail/internal/testkit/postgres"
 )
 
 // T is the part of testing.TB that a rig needs, so that the demo, the soak and
@@ -53,7 +54,16 @@ type Options struct {
 	Dispatcher string
 	// Env is added to the environment.
 	Env []string
+	// Database is a PostgreSQL URL. Rigs with the same one, and each with a
+	// Node of its own, are the machines of one system.
+	Database string
+	Node     string
+	// SQLite keeps a test that is about that engine on it, whatever EngineEnv says.
+	SQLite bool
 }
+
+// EngineEnv, set to "postgres", gives every rig a PostgreSQL database of its own.
+const EngineEnv = "AGENTICMAIL_TEST_ENGINE"
 
 // Rig is one installation.
 type Rig struct {
@@ -64,6 +74,8 @@ type Rig struct {
 	Env    []string
 	Model  *model.Server
 	Client *api.Client
+	// Database is empty on SQLite.
+	Database string
 
 	daemon *exec.Cmd
 	exited chan struct{}
@@ -95,7 +107,10 @@ func New(t T, opts Options) *Rig {
 	r.Env = slices.Concat(r.Env, []string{home.Env + "=" + string(r.Home), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, opts.Env)
 	r.Client = api.NewClient(r.Home)
 
-	config := opts.Config + "\n[listen]\nsmtp = '127.0.0.1:0'\nimap = '127.0.0.1:0'\nhttp = '127.0.0.1:0'\n[dispatcher]\n" + opts.Dispatcher + "\n"
+	if r.Database = opts.Database; r.Database == "" && !opts.SQLite && os.Getenv(EngineEnv) == "postgres" {
+		r.Database = postgres.Database(t)
+	}
+	config := setting("database", r.Database) + setting("node", opts.Node) + opts.Config + "\n[listen]\nsmtp = '127.0.0.1:0'\nimap = '127.0.0.1:0'\nhttp = '127.0.0.1:0'\n[dispatcher]\n" + opts.Dispatcher + "\n"
 	if opts.StandIn {
 		config += fmt.Sprintf("hosts = ['codex']\n[hosts.codex]\ncommand = %q\n", Binary(t, "standin"))
 	}
@@ -103,6 +118,13 @@ func New(t T, opts Options) *Rig {
 	check(t, os.WriteFile(r.Home.ConfigFile(), []byte(config), 0o600))
 	t.Cleanup(r.finish)
 	return r
+}
+
+func setting(key, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s = %q\n", key, value)
 }
 
 func check(t T, err error) {

@@ -1,0 +1,192 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+	"agenticmail/internal/team"
+)
+
+// TeamEnding is the state of a team that is being cleared away.
+const TeamEnding store.TeamState = "ending"
+
+// TeamSummary is a team as a list shows it.
+type TeamSummary struct {
+	Name string `json:"name"`
+	Goal string `json:"goal"`
+	// State is running, ending, done, failed or stopped.
+	State store.TeamState `json:"state"`
+	// Reason says why the team has ended, or what holds up a running one.
+	Reason string `json:"reason,omitempty"`
+	// Verified is set if the team is done and its command passed on Commit.
+	Verified bool   `json:"verified"`
+	Repo     string `json:"repo"`
+	Branch   string `json:"branch"`
+	Base     string `json:"base"`
+	Commit   string `json:"commit"`
+	Node     string `json:"node"`
+	// TasksDone and TasksTotal count the changes, not the plan or the reviews.
+	TasksDone  int       `json:"tasksDone"`
+	TasksTotal int       `json:"tasksTotal"`
+	StartedAt  time.Time `json:"startedAt"`
+	EndedAt    time.Time `json:"endedAt,omitzero"`
+}
+
+// Team is a team with its members and tasks.
+type Team struct {
+	TeamSummary
+	Members []TeamMember `json:"members"`
+	Tasks   []TeamTask   `json:"tasks"`
+	// Verify is the command, and Checks are its runs.
+	Verify string            `json:"verify,omitempty"`
+	Checks []store.TeamCheck `json:"checks"`
+	// Round counts the times that the work was sent back, of LastRound at most.
+	Round     int `json:"round"`
+	LastRound int `json:"lastRound"`
+	hosts.Usage
+	// Report is the markdown that the operator got when the team ended.
+	Report string `json:"report,omitempty"`
+}
+
+// TeamMember is one agent of a team.
+type TeamMember struct {
+	Name string     `json:"name"`
+	Role string     `json:"role"`
+	Duty store.Duty `json:"duty"`
+	Host string     `json:"host"`
+	// State and Folder are the account's, and empty once the team has ended.
+	State  string `json:"state,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	Task   int    `json:"task,omitempty"`
+	Turn   int64  `json:"turn,omitempty"`
+}
+
+// TeamTask is a plan, a change or a review.
+type TeamTask struct {
+	Number int             `json:"number"`
+	Duty   store.Duty      `json:"duty"`
+	Title  string          `json:"title"`
+	Text   string          `json:"text"`
+	Needs  []int           `json:"needs,omitempty"`
+	State  store.TaskState `json:"state"`
+	// Reason says what blocks the task, or why it failed or went back.
+	Reason   string `json:"reason,omitempty"`
+	Member   string `json:"member,omitempty"`
+	Thread   int64  `json:"thread,omitempty"`
+	Failures int    `json:"failures"`
+	// Commit is the task's on the team's branch.
+	Commit string `json:"commit,omitempty"`
+	// Saved is a branch that holds an unfinished attempt.
+	Saved string `json:"saved,omitempty"`
+}
+
+// Teams lists the teams, newest first.
+func (a *Admin) Teams(ctx context.Context, _ None) ([]TeamSummary, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]TeamSummary, error) {
+		s := a.survey(tx)
+		return each(tx.Teams(), func(t store.Team) TeamSummary { return s.teamSummary(t, tx.TeamTasks(t.Name)) }), nil
+	})
+}
+
+// Team shows a team's members and tasks, and what blocks them.
+func (a *Admin) Team(ctx context.Context, in Named) (Team, error) {
+	return read(ctx, a, func(tx *store.Tx) (Team, error) {
+		t, err := findTeam(tx, in.Name)
+		return a.survey(tx).team(t), err
+	})
+}
+
+func findTeam(tx *store.Tx, name string) (store.Team, error) {
+	t, ok := tx.Team(strings.ToLower(name))
+	if !ok {
+		return t, NotFound("there is no team %q: `agenticmail team list` shows the teams", name)
+	}
+	return t, nil
+}
+
+func (s *survey) teamSummary(t store.Team, tasks []store.TeamTask) TeamSummary {
+	view := TeamSummary{
+		Name: t.Name, Goal: t.Goal, State: t.State, Reason: t.Reason, Verified: t.State == store.TeamDone && t.Verify != "",
+		Repo: t.Repo, Branch: t.Branch(), Base: t.Base, Commit: t.Tip, Node: t.Node, StartedAt: t.StartedAt, EndedAt: t.EndedAt,
+	}
+	if !t.Ended() && t.State != store.TeamRunning {
+		view.State = TeamEnding
+	}
+	if node, _ := s.tx.Node(t.Node); !t.Ended() && !s.alive(node) {
+		view.Reason = "waiting for the node " + t.Node + ", which has the repository"
+	}
+	for _, task := range tasks {
+		if task.Duty == store.DutyWork {
+			view.TasksTotal++
+			if task.State == store.TaskDone {
+				view.TasksDone++
+			}
+		}
+	}
+	return view
+}
+
+func (s *survey) team(t store.Team) Team {
+	tasks := s.tx.TeamTasks(t.Name)
+	return Team{
+		TeamSummary: s.teamSummary(t, tasks), Verify: t.Verify, Checks: append([]store.TeamCheck{}, t.Checks...),
+		Round: t.Round, LastRound: t.LastRound, Usage: s.tx.TeamUsage(t), Report: t.Report,
+		Members: each(t.Members, func(m store.TeamMember) TeamMember { return s.teamMember(m, tasks) }),
+		Tasks: each(tasks, func(task store.TeamTask) TeamTask {
+			request, _ := s.tx.Request(task.Request)
+			view := TeamTask{
+				Number: task.Number, Duty: task.Duty, Title: team.Title(task.Text), Text: task.Text, Needs: task.Needs,
+				State: task.State, Reason: task.Reason, Member: task.Member, Thread: request.Thread,
+				Failures: task.Failures, Commit: task.Merged, Saved: task.Saved,
+			}
+			if blocker := s.taskBlocker(task, tasks); blocker != "" && t.State == store.TeamRunning {
+				view.Reason = blocker
+			}
+			return view
+		}),
+	}
+}
+
+func (s *survey) teamMember(m store.TeamMember, tasks []store.TeamTask) TeamMember {
+	view := TeamMember{Name: m.Name, Role: m.Persona.Role, Duty: m.Duty, Host: m.Host}
+	if stored, ok := s.tx.Account(m.Name); ok {
+		account := s.account(stored)
+		view.State, view.Folder, view.Turn = account.State, account.Folder, account.Turn
+	}
+	if i := slices.IndexFunc(tasks, func(t store.TeamTask) bool { return t.InHand() && t.Member == m.Name }); i >= 0 {
+		view.Task = tasks[i].Number
+	}
+	return view
+}
+
+// taskBlocker says what keeps a task of a running team from getting on.
+func (s *survey) taskBlocker(task store.TeamTask, tasks []store.TeamTask) string {
+	switch task.State {
+	case store.TaskProposed:
+		return fmt.Sprintf("proposed in task %d", task.AddedBy)
+	case store.TaskQueued:
+		if awaited := team.Awaited(task, tasks); len(awaited) > 0 {
+			return "waiting for task " + strings.Join(each(awaited, strconv.Itoa), ", ")
+		}
+		return "waiting for a free member"
+	case store.TaskRunning:
+		account, _ := s.tx.Account(task.Member)
+		for _, d := range s.tx.DeliveriesFor(task.Request) {
+			// Mail that only waits for its turn to be claimed is not blocked.
+			if why := s.why(account, d); d.Wake == store.Held || d.Wake == store.Pending && why != d.Reason {
+				return why
+			}
+		}
+		if asked := post.Outstanding(s.tx, task.Request); len(asked) > 0 {
+			return "waiting for the answer of " + asked[0].Account
+		}
+	}
+	return ""
+}

@@ -26,9 +26,6 @@ func (l *link) connect(ctx context.Context) (err error) {
 }
 
 func (l *link) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
-	if err := l.connect(ctx); err != nil {
-		return nil, err
-	}
 	if stmt, ok := l.prepared[query]; ok {
 		return stmt, nil
 	}

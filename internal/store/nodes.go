@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"time"
 
 	"agenticmail/hosts"
@@ -34,6 +35,29 @@ func (tx *Tx) Nodes() []Node { return list[Node](tx, "ORDER BY name") }
 
 // SaveNode adds or rewrites a node.
 func (tx *Tx) SaveNode(n *Node) { upsert(tx, n, 1) }
+
+// lastBeat is the setting that holds the time of the latest heartbeat of any node.
+const lastBeat = "last_beat"
+
+// LastBeat is when any node last wrote a heartbeat. Nodes are judged against
+// it and not against the clock, since none can be heard while the database is away.
+func (tx *Tx) LastBeat() time.Time {
+	ms, _ := strconv.ParseInt(tx.Setting(lastBeat), 10, 64)
+	return time.UnixMilli(ms)
+}
+
+// Beat records a heartbeat. If there has been none for over a third of a lease,
+// then no node could write, and the rest of that time counts against nobody.
+func (tx *Tx) Beat(lease time.Duration) {
+	last, gap := tx.LastBeat(), lease/3
+	if excused := tx.now.Sub(last) - gap; excused > 0 {
+		tx.exec("UPDATE nodes SET alive_until = alive_until + $1 WHERE alive_until > $2", excused.Milliseconds(), last)
+		// A turn that began or was renewed since the silence ended is owed nothing.
+		tx.exec("UPDATE turns SET lease_until = lease_until + $1 WHERE busy AND lease_until > $2 AND lease_until < $3",
+			excused.Milliseconds(), last, tx.now.Add(lease-gap))
+	}
+	tx.SetSetting(lastBeat, strconv.FormatInt(tx.now.UnixMilli(), 10))
+}
 
 // Adopt gives one node all that other nodes had. A store on one machine has
 // only one node, whose name changes with the machine's.

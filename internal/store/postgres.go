@@ -3,11 +3,16 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
-	"strconv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -15,6 +20,10 @@ import (
 // advisory lock; claims share that lock and keep apart by row locks.
 type postgres struct {
 	config *pgx.ConnConfig
+	// grip is how long this node may hold the lock in silence.
+	grip time.Duration
+	// voice begins this store's notifications, so that it can pass over its own.
+	voice string
 }
 
 const (
@@ -32,24 +41,28 @@ func openPostgres(opts Options) (*sql.DB, engine, error) {
 		return nil, nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
-	// A node that freezes inside a transaction must let go of the write lock
-	// before the other nodes' leases run out.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt((opts.Lease / 4).Milliseconds(), 10)
-	return stdlib.OpenDB(*config), postgres{config}, nil
+	// A node can freeze with a write and a claim both in line for the lock.
+	// The two must be over well before the other nodes' leases run out.
+	return stdlib.OpenDB(*config), postgres{config: config, grip: opts.Lease / 5, voice: rand.Text()}, nil
 }
 
-func (postgres) begin(tx *Tx, mode mode) {
-	switch mode {
-	case reading:
-		tx.exec("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-		tx.now = value[time.Time](tx, "SELECT "+clock)
-	case writing:
-		tx.exec("BEGIN ISOLATION LEVEL READ COMMITTED")
-		tx.now = value[time.Time](tx, "SELECT "+clock+" FROM pg_advisory_xact_lock("+writeLock+")")
-	case claiming:
-		tx.exec("BEGIN ISOLATION LEVEL READ COMMITTED")
-		tx.now = value[time.Time](tx, "SELECT "+clock+" FROM pg_advisory_xact_lock_shared("+writeLock+")")
-	}
+func (p postgres) begin(tx *Tx, mode mode) {
+	const snapshot, latest = "REPEATABLE READ READ ONLY", "READ COMMITTED"
+	const alone, together = " FROM pg_advisory_xact_lock(" + writeLock + ")", " FROM pg_advisory_xact_lock_shared(" + writeLock + ")"
+	how := [...]struct {
+		isolation, lock string
+		// silence is how long the server waits for us, to speak or to listen; 0 is for ever.
+		silence time.Duration
+	}{
+		reading:    {snapshot, "", patience},
+		writing:    {latest, alone, p.grip},
+		claiming:   {latest, together, p.grip},
+		surveying:  {snapshot, "", 0},
+		rebuilding: {latest, alone, 0},
+	}[mode]
+	tx.script(fmt.Sprintf("BEGIN ISOLATION LEVEL %s; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d",
+		how.isolation, how.silence.Milliseconds()))
+	tx.now = value[time.Time](tx, "SELECT "+clock+how.lock)
 }
 
 func (postgres) bound() (context.Context, context.CancelFunc) {
@@ -60,9 +73,31 @@ func (postgres) schema(sql string) string { return sql }
 
 func (postgres) skipLocked() string { return " FOR UPDATE SKIP LOCKED" }
 
-func (postgres) announce(tx *Tx) {
+func (postgres) passing(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	// The classes of SQLSTATE for bad data, a broken constraint, bad SQL and a program limit.
+	return !ok || !slices.Contains([]string{"22", "23", "42", "54"}, refusal.Code[:2])
+}
+
+func (postgres) hasTable(tx *Tx, table string) bool {
+	// A query, unlike to_regclass, sees a table that was made while we waited for the lock.
+	return value[bool](tx, "SELECT EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1)", table)
+}
+
+func (postgres) lastID(tx *Tx, table string) int64 {
+	return value[int64](tx, "SELECT COALESCE(pg_sequence_last_value(pg_get_serial_sequence($1, 'id')), 0)", table)
+}
+
+func (postgres) setLastID(tx *Tx, table string, id int64) {
+	tx.exec("SELECT setval(pg_get_serial_sequence($1, 'id'), $2)", table, id)
+}
+
+// damage finds nothing: the files are the server's to check, with pg_amcheck.
+func (postgres) damage(*Tx) []string { return nil }
+
+func (p postgres) announce(tx *Tx) {
 	if len(tx.topics) > 0 {
-		tx.exec("SELECT pg_notify('agenticmail', topic) FROM json_array_elements_text($1::TEXT::JSON) AS topic", asJSON{tx.topics})
+		tx.exec("SELECT pg_notify('agenticmail', $1 || topic) FROM json_array_elements_text($2::TEXT::JSON) AS topic", p.voice+" ", asJSON{tx.topics})
 	}
 }
 
@@ -70,7 +105,7 @@ func (p postgres) listen(ctx context.Context, to *signals) {
 	for ctx.Err() == nil {
 		p.relay(ctx, to)
 		select {
-		case <-time.After(time.Second):
+		case <-time.After(reconnectPause):
 		case <-ctx.Done():
 		}
 	}
@@ -92,6 +127,8 @@ func (p postgres) relay(ctx context.Context, to *signals) {
 		if err != nil {
 			return
 		}
-		to.send(Topic(n.Payload))
+		if voice, topic, _ := strings.Cut(n.Payload, " "); voice != p.voice {
+			to.send(Topic(topic))
+		}
 	}
 }

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
+	"time"
 )
 
 // Topic names a kind of change. A signal only says "look again": it carries
@@ -40,16 +42,23 @@ func (s *Store) Subscribe(topics ...Topic) (changed <-chan struct{}, cancel func
 	return s.signals.subscribe(topics)
 }
 
-// Await runs done now and after each change to the topics, until it returns true.
+// Await runs done now and after each change to the topics, until it returns
+// true. It waits out a database that is away.
 func (s *Store) Await(ctx context.Context, done func(*Tx) bool, topics ...Topic) error {
 	changed, cancel := s.Subscribe(topics...)
 	defer cancel()
 	for {
-		if ok, err := Get(ctx, s, done); ok || err != nil {
+		var again <-chan time.Time
+		if ok, err := Get(ctx, s, done); errors.Is(err, ErrUnavailable) {
+			again = time.After(reconnectPause)
+		} else if ok || err != nil {
 			return err
 		}
 		select {
 		case <-changed:
+		case <-again:
+		case <-s.closing:
+			return ErrUnavailable
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -3,25 +3,28 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	modernc "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // sqlite is the engine for one machine.
 type sqlite struct{}
 
 func openSQLite(opts Options) (*sql.DB, engine, error) {
-	pragmas := url.Values{"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "temp_store(MEMORY)"}}
+	pragmas := url.Values{"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "temp_store(MEMORY)", "journal_size_limit(67108864)"}}
 	file := url.URL{Scheme: "file", OmitHost: true, Path: opts.Location, RawQuery: pragmas.Encode()}
 	db, err := sql.Open("sqlite", file.String())
 	return db, sqlite{}, err
 }
 
 func (sqlite) begin(tx *Tx, mode mode) {
-	if mode == reading {
+	if mode == reading || mode == surveying {
 		tx.exec("BEGIN")
 	} else {
 		tx.exec("BEGIN IMMEDIATE")
@@ -39,6 +42,30 @@ func (sqlite) schema(sql string) string {
 		"BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY",
 		"BYTEA", "BLOB",
 	).Replace(sql)
+}
+
+func (sqlite) passing(err error) bool {
+	refusal, ok := errors.AsType[*modernc.Error](err)
+	// The low byte is the primary result code.
+	return ok && !slices.Contains([]int{codes.SQLITE_ERROR, codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH, codes.SQLITE_TOOBIG}, refusal.Code()&0xff)
+}
+
+func (sqlite) hasTable(tx *Tx, table string) bool {
+	return value[bool](tx, "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1)", table)
+}
+
+func (sqlite) lastID(tx *Tx, table string) int64 {
+	return value[int64](tx, "SELECT seq FROM sqlite_sequence WHERE name = $1", table)
+}
+
+func (sqlite) setLastID(tx *Tx, table string, id int64) {
+	tx.exec("DELETE FROM sqlite_sequence WHERE name = $1", table)
+	tx.exec("INSERT INTO sqlite_sequence (name, seq) VALUES ($1, $2)", table, id)
+}
+
+func (sqlite) damage(tx *Tx) []string {
+	return values[string](tx, `SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'
+		UNION ALL SELECT DISTINCT "table" || ' refers to missing ' || parent FROM pragma_foreign_key_check`)
 }
 
 func (sqlite) skipLocked() string               { return "" }

@@ -22,6 +22,9 @@ var ErrUnavailable = errors.New("the store is unavailable")
 // readers bounds the connections that Read uses at once.
 const readers = 4
 
+// reconnectPause is the wait before trying again a database that is away.
+const reconnectPause = 250 * time.Millisecond
+
 // engine is what differs between SQLite and PostgreSQL.
 type engine interface {
 	// begin opens a transaction and sets its clock.
@@ -36,6 +39,16 @@ type engine interface {
 	announce(tx *Tx)
 	// listen passes on other nodes' topics until ctx ends.
 	listen(ctx context.Context, to *signals)
+	// passing reports whether a failure is the database's own, and not the statement's.
+	passing(err error) bool
+	// hasTable reports whether a table exists.
+	hasTable(tx *Tx, table string) bool
+	// lastID is the highest id that a table has handed out, and setLastID
+	// makes it go on from there.
+	lastID(tx *Tx, table string) int64
+	setLastID(tx *Tx, table string, id int64)
+	// damage lists the faults that the engine finds in its own files.
+	damage(tx *Tx) []string
 }
 
 // mode is what a transaction may do.
@@ -45,6 +58,9 @@ const (
 	reading mode = iota
 	writing
 	claiming
+	// surveying and rebuilding read and write the whole store, however long that takes.
+	surveying
+	rebuilding
 )
 
 // Store is an open database.
@@ -69,28 +85,52 @@ type Options struct {
 	Lease time.Duration
 }
 
-// Open opens a database, creating or upgrading its schema. It refuses one
-// that a newer version wrote.
-func Open(ctx context.Context, opts Options) (*Store, error) {
+// Shared reports whether the database is one that several nodes can use.
+func (o Options) Shared() bool { return strings.Contains(o.Location, "://") }
+
+// connect prepares a store without touching the database.
+func connect(opts Options) (*Store, error) {
 	open := openSQLite
-	if strings.Contains(opts.Location, "://") {
+	if opts.Shared() {
 		open = openPostgres
 	}
 	db, engine, err := open(opts)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	s := &Store{db: db, engine: engine, idle: make(chan *link, readers), writes: make(chan *write)}
-	for range readers {
-		s.idle <- &link{db: db}
+	return &Store{db: db, engine: engine}, nil
+}
+
+// once runs fn in one transaction on a connection of its own.
+func once(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) error {
+	s, err := connect(opts)
+	if err != nil {
+		return err
 	}
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(err, db.Close())
+	defer s.db.Close()
+	l := &link{db: s.db}
+	defer l.close()
+	return s.transact(ctx, l, mode, fn)
+}
+
+// Open opens a database, creating or upgrading its schema. It refuses one
+// that a newer version wrote.
+func Open(ctx context.Context, opts Options) (*Store, error) {
+	if err := once(ctx, opts, writing, func(tx *Tx) error { return tx.migrate(knownMigrations()) }); err != nil {
+		return nil, err
+	}
+	s, err := connect(opts)
+	if err != nil {
+		return nil, err
+	}
+	s.idle, s.writes = make(chan *link, readers), make(chan *write)
+	for range readers {
+		s.idle <- &link{db: s.db}
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.closing, s.stop = life.Done(), stop
 	s.workers.Go(s.commitWrites)
-	s.workers.Go(func() { engine.listen(life, &s.signals) })
+	s.workers.Go(func() { s.engine.listen(life, &s.signals) })
 	return s, nil
 }
 
@@ -152,23 +192,23 @@ func (s *Store) borrow(ctx context.Context, mode mode, fn func(*Tx) error) error
 func (s *Store) transact(ctx context.Context, l *link, mode mode, fn func(*Tx) error) error {
 	tx := &Tx{ctx: ctx, link: l, engine: s.engine}
 	reused := l.conn != nil
-	s.engine.begin(tx, mode)
+	tx.begin(mode)
 	if tx.err != nil && reused {
 		// The server may have restarted since this connection was last used.
 		l.close()
 		tx.err = nil
-		s.engine.begin(tx, mode)
+		tx.begin(mode)
 	}
 	err := tx.run(fn)
 	if err == nil {
 		s.engine.announce(tx)
 		tx.exec("COMMIT")
+		// A commit that went through can still report a lost connection.
+		s.signals.send(tx.topics...)
 		err = tx.err
 	}
 	if err != nil {
 		l.rollBack(ctx)
-		return err
 	}
-	s.signals.send(tx.topics...)
-	return nil
+	return err
 }

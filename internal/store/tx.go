@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -24,6 +26,14 @@ type Tx struct {
 // Now is the database's clock at the start of the transaction.
 func (tx *Tx) Now() time.Time { return tx.now }
 
+func (tx *Tx) begin(mode mode) {
+	if err := tx.link.connect(tx.ctx); err != nil {
+		tx.err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return
+	}
+	tx.engine.begin(tx, mode)
+}
+
 // Signal wakes the subscribers of topic, on every node, when tx commits.
 func (tx *Tx) Signal(topic Topic) {
 	if !slices.Contains(tx.topics, topic) {
@@ -32,14 +42,14 @@ func (tx *Tx) Signal(topic Topic) {
 }
 
 // Attempt runs fn under a savepoint. If fn fails, its changes are undone and
-// the transaction goes on.
+// the transaction goes on, unless it was the database that failed.
 func (tx *Tx) Attempt(fn func(*Tx) error) error {
 	tx.exec("SAVEPOINT attempt")
 	if tx.err != nil {
 		return tx.err
 	}
 	err := tx.run(fn)
-	if err != nil {
+	if err != nil && !errors.Is(tx.err, ErrUnavailable) {
 		tx.err = nil
 		tx.exec("ROLLBACK TO SAVEPOINT attempt")
 	}
@@ -65,8 +75,13 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 }
 
 func (tx *Tx) fail(err error) {
-	if err != nil && tx.err == nil {
+	switch {
+	case err == nil, tx.err != nil:
+	case tx.engine.passing(err):
 		tx.err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	default:
+		// Callers wait out ErrUnavailable, and would wait for ever for this.
+		tx.err = fmt.Errorf("the store refused a statement: %w", err)
 	}
 }
 
@@ -97,29 +112,39 @@ func (tx *Tx) script(sql string) {
 	}
 }
 
-// query runs a query and scans each row into the places that fields names.
-func query[T any](tx *Tx, fields func(*T) []any, query string, args ...any) []T {
+// each runs a query and visits its rows one at a time. An error from visit fails tx.
+func (tx *Tx) each(visit func(*sql.Rows) error, query string, args ...any) {
 	if tx.err != nil {
-		return nil
+		return
 	}
 	stmt, err := tx.link.prepare(tx.ctx, query) //nolint:sqlclosecheck // the link keeps it
 	if err != nil {
 		tx.fail(err)
-		return nil
+		return
 	}
 	rows, err := stmt.QueryContext(tx.ctx, encode(args)...)
 	if err != nil {
 		tx.fail(err)
-		return nil
+		return
 	}
 	defer rows.Close()
-	var found []T
-	for tx.err == nil && rows.Next() {
-		var row T
-		tx.fail(rows.Scan(decode(fields(&row))...))
-		found = append(found, row)
+	for err == nil && rows.Next() {
+		err = visit(rows)
 	}
-	if tx.fail(rows.Err()); tx.err != nil {
+	if tx.fail(rows.Err()); tx.err == nil {
+		tx.err = err
+	}
+}
+
+// query runs a query and scans each row into the places that fields names.
+func query[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (found []T) {
+	tx.each(func(rows *sql.Rows) error {
+		var row T
+		err := rows.Scan(decode(fields(&row))...)
+		found = append(found, row)
+		return err
+	}, query, args...)
+	if tx.err != nil {
 		return nil
 	}
 	return found

@@ -25,7 +25,7 @@ func (d *Dispatcher) claim(ctx context.Context) (jobs []*job, pause time.Duratio
 	}
 	asked := time.Now()
 	err = d.store.Claim(ctx, func(tx *store.Tx) error {
-		if tx.Paused() {
+		if tx.Paused() || !d.holdsName(tx) {
 			return nil
 		}
 		claimant := d.claimant(tx, cfg)

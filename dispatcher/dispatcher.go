@@ -37,6 +37,8 @@ type Dispatcher struct {
 	store *store.Store
 	// look asks the loop to look for work.
 	look chan struct{}
+	// joined tells this daemon from any other that has used its node name.
+	joined time.Time
 
 	mu sync.Mutex
 	// jobs are the turns under way, by the token of their tools.
@@ -61,6 +63,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	life, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	var chores, turns sync.WaitGroup
 	chores.Go(func() { d.keepHouse(life) })
+	chores.Go(func() { d.watchHosts(life) })
 
 	work, unsubscribe := d.store.Subscribe(store.Work)
 	defer unsubscribe()

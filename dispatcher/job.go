@@ -73,10 +73,7 @@ func (j *job) run(life context.Context, token string) {
 	j.folder.tidy()
 	close(gone)
 	tending.Wait()
-	j.persist(life, func(tx *store.Tx) error {
-		settle.Release(tx, j.turn.ID)
-		return nil
-	})
+	j.persist(life, func(tx *store.Tx) error { return j.free(tx, j.turn.ID, "the turn's end could not be recorded") })
 }
 
 // prepare lays out the turn's folder and says what the host is to run.

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -20,7 +21,7 @@ func scratchRoot(dir home.Dir) string { return filepath.Join(dir.Private(), "tur
 func lockRoot(dir home.Dir) string    { return filepath.Join(dir.Private(), "locks") }
 
 // register records this node. The lock on its home proves that whatever ran
-// under its name before is dead, so those turns need not wait for their leases.
+// there under its name is dead, so those turns need not wait for their leases.
 func (d *Dispatcher) register(ctx context.Context) error {
 	if err := os.RemoveAll(scratchRoot(d.opts.Home)); err != nil {
 		return err
@@ -30,21 +31,49 @@ func (d *Dispatcher) register(ctx context.Context) error {
 	}
 	d.findHosts(ctx)
 	name := d.opts.Office.Config().Node
-	machine, _ := os.Hostname()
-	self := store.Node{Name: name, Home: machine + ":" + string(d.opts.Home), Version: version.String()}
 	return d.store.Write(ctx, func(tx *store.Tx) error {
 		if !d.store.Shared() {
 			tx.Adopt(name)
-		} else if other, ok := tx.Node(name); ok && other.Home != self.Home && other.AliveUntil.After(tx.Now()) {
-			return fmt.Errorf("another daemon (%s) uses this database under the node name %q: set `node` in config.toml to a name of its own", other.Home, name)
+		} else if other, ok := tx.Node(name); ok && other.Home != d.place() && other.AliveUntil.After(tx.Now()) {
+			return nameTaken(other)
 		}
-		self.StartedAt = tx.Now()
-		tx.SaveNode(&self)
-		d.beat(tx, time.Duration(d.opts.Office.Config().Dispatcher.Lease))
+		d.joined = tx.Now()
+		d.beat(tx)
 		// A restart is how people apply a sign-in or a new PATH.
 		settle.ResumeHosts(tx, func(w store.HostWait) bool { return w.Node == name && w.Failure == hosts.Unavailable })
 		return d.reap(tx, "the daemon stopped during the turn", func(t store.Turn) bool { return t.Node == name })
 	})
+}
+
+// place says where this daemon runs.
+func (d *Dispatcher) place() string {
+	machine, _ := os.Hostname()
+	return machine + ":" + string(d.opts.Home)
+}
+
+func nameTaken(by store.Node) error {
+	return fmt.Errorf("another daemon (%s) uses this database under the node name %q: set `node` in config.toml to a name of its own", by.Home, by.Name)
+}
+
+// holdsName is false once another daemon has joined under this node's name: a
+// clone of this machine, or one that came while this one was frozen.
+func (d *Dispatcher) holdsName(tx *store.Tx) bool {
+	node, _ := tx.Node(d.opts.Office.Config().Node)
+	return node.StartedAt.Equal(d.joined)
+}
+
+// watchHosts notices a CLI that is installed later. It is apart from the
+// heartbeat, which must not wait for a CLI that hangs.
+func (d *Dispatcher) watchHosts(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(time.Duration(d.opts.Office.Config().Dispatcher.Sweep)):
+			d.findHosts(ctx)
+			d.lookSoon()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // findHosts settles which hosts run here. Among several nodes, one that lacks
@@ -66,19 +95,26 @@ func (d *Dispatcher) running() []string {
 	return d.hosts
 }
 
-// beat tells the other nodes how long to count on this one.
-func (d *Dispatcher) beat(tx *store.Tx, lasts time.Duration) {
-	if node, ok := tx.Node(d.opts.Office.Config().Node); ok {
-		node.Hosts, node.AliveUntil = d.running(), tx.Now().Add(lasts)
-		tx.SaveNode(&node)
-	}
+// beat tells the other nodes to count on this one for another lease.
+func (d *Dispatcher) beat(tx *store.Tx) {
+	d.announce(tx, tx.Now().Add(time.Duration(d.opts.Office.Config().Dispatcher.Lease)))
+}
+
+func (d *Dispatcher) announce(tx *store.Tx, aliveUntil time.Time) {
+	cfg := d.opts.Office.Config()
+	tx.Beat(time.Duration(cfg.Dispatcher.Lease))
+	tx.SaveNode(&store.Node{
+		Name: cfg.Node, Home: d.place(), Hosts: d.running(), Version: version.String(), StartedAt: d.joined, AliveUntil: aliveUntil,
+	})
 }
 
 // resign lets other nodes take over at once.
 func (d *Dispatcher) resign() {
 	err := d.store.Write(context.Background(), func(tx *store.Tx) error {
-		d.beat(tx, 0)
-		tx.Signal(store.Work)
+		if d.holdsName(tx) {
+			d.announce(tx, tx.Now())
+			tx.Signal(store.Work)
+		}
 		return nil
 	})
 	if err != nil {
@@ -86,18 +122,25 @@ func (d *Dispatcher) resign() {
 	}
 }
 
-// reap takes turns away from a daemon that is gone, so that their mail runs again.
+// reap takes turns away from a daemon that is gone.
 func (d *Dispatcher) reap(tx *store.Tx, why string, gone func(store.Turn) bool) error {
 	for _, turn := range tx.BusyTurns() {
 		if !gone(turn) {
 			continue
 		}
-		if err := settle.Failure(tx, d.opts.Office, turn.ID, hosts.Failure{Kind: hosts.Interrupted, Message: why}); err != nil {
+		if err := d.free(tx, turn.ID, why); err != nil {
 			return err
 		}
-		settle.Release(tx, turn.ID)
 	}
 	return nil
+}
+
+// free releases the account of a turn whose processes have gone. If the turn
+// was never settled, its mail runs again.
+func (d *Dispatcher) free(tx *store.Tx, turn int64, why string) error {
+	err := settle.Failure(tx, d.opts.Office, turn, hosts.Failure{Kind: hosts.Interrupted, Message: why})
+	settle.Release(tx, turn)
+	return err
 }
 
 // runs reports whether a turn is under way in this process.
@@ -120,9 +163,11 @@ func (d *Dispatcher) keepHouse(ctx context.Context) {
 		if d.store.Shared() {
 			pause = min(pause, time.Duration(limits.Lease)/renewals)
 		}
-		d.findHosts(ctx)
-		if err := d.store.Write(ctx, d.sweep); err != nil && ctx.Err() == nil {
+		if err := d.store.Write(ctx, d.sweep); errors.Is(err, store.ErrUnavailable) {
 			slog.Error("cannot sweep the store", "error", err)
+			pause = min(pause, retryPause)
+		} else if err != nil && ctx.Err() == nil {
+			slog.Error("this node starts no turns", "error", err)
 		}
 		d.lookSoon() // a node that has gone silent sends no signal
 		select {
@@ -137,7 +182,10 @@ func (d *Dispatcher) sweep(tx *store.Tx) error {
 	office := d.opts.Office
 	limits := office.Config().Dispatcher
 	if d.store.Shared() {
-		d.beat(tx, time.Duration(limits.Lease))
+		if other, _ := tx.Node(office.Config().Node); !d.holdsName(tx) && other.AliveUntil.After(tx.Now()) {
+			return nameTaken(other)
+		}
+		d.beat(tx)
 	}
 	tx.ForgetEvents(tx.Now().Add(-time.Duration(limits.KeepTranscripts)))
 	expired := func(tx *store.Tx) error {

@@ -1,5 +1,40 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
 
-func (a *app) mcpCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/api"
+	"agenticmail/internal/daemon"
+	"agenticmail/internal/tools"
+)
+
+func (a *app) mcpCommands() []*cobra.Command {
+	var host string
+	cmd := a.command("mcp --host HOST", "Serve the mail tools to an interactive session, over stdio", 0, 0, func(ctx context.Context, _ []string) error {
+		if known := a.hosts.Names(); !slices.Contains(known, host) {
+			return usageError("--host must be %s", strings.Join(known, " or "))
+		}
+		dir, err := os.Getwd()
+		if err != nil {
+			return err
+		}
+		return daemon.SessionTools().ServeSession(ctx, host, dir, a.relayToolCall)
+	})
+	cmd.Flags().StringVar(&host, "host", "", "the host whose session this is")
+	return []*cobra.Command{cmd}
+}
+
+func (a *app) relayToolCall(ctx context.Context, call tools.SessionCall) (tools.Result, error) {
+	result, err := daemon.SessionCall.Call(ctx, a.client, call)
+	if errors.Is(err, api.ErrLost) {
+		err = fmt.Errorf("%w. The call may have taken effect: once the daemon is back, look at check_tasks before you send anything again", err)
+	}
+	return result, err
+}

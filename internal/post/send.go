@@ -114,7 +114,8 @@ func (o *Office) ReplyTo(tx *store.Tx, account string, m store.Mail, all bool) e
 	if r, ok := tx.RequestOpenedBy(m.ID, account); ok {
 		to = []string{r.AnswerTo}
 		// An answer that is turned away from an outside sender leaves their Cc out too.
-		all = all && (!m.Outside || sameMailbox(r.AnswerTo, r.Asker))
+		// So does the answer to a blind copy, which may be a signed mail that one of its readers sent on.
+		all = all && (!m.Outside || sameMailbox(r.AnswerTo, r.Asker) && slices.Contains(slices.Concat(m.To, m.Cc), self))
 	} else if m.Account == account {
 		to = m.To
 	}

@@ -33,6 +33,10 @@ func (p *posting) findThread() {
 	if len(all) > 1 {
 		p.cited = p.tx.MailsByMessageID(all[0])
 	}
+	if len(p.cited) == 0 && len(all) > 2 && p.Outside != nil {
+		// A relay gave our mail a new id. Ours went with it, as the last of its References.
+		p.cited = p.tx.MailsByMessageID(all[1])
+	}
 	for _, id := range all {
 		if thread, ok := p.tx.ThreadOf(id); ok {
 			p.thread = thread

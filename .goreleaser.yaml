@@ -54,3 +54,5 @@ checksum:
   name_template: checksums.txt
 changelog:
   disable: true
+release:
+  disable: true

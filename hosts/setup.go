@@ -20,7 +20,12 @@ type Installer interface {
 	PlanAgents(dir string, agents []Subagent) (Plan, error)
 	// Installed reports what the CLI would load now. It may run the CLI.
 	Installed(context.Context, Setup) (Installation, error)
+	// Load has the CLI itself load the install, and gives it no prompt.
+	Load(context.Context, Setup) (Faults, error)
 }
+
+// Faults say why a CLI did not load a part of an install. Each is empty if it did.
+type Faults struct{ Tools, Hooks, Agents string }
 
 // HookTruster is an Installer whose CLI skips hooks until they are approved.
 type HookTruster interface {

@@ -12,6 +12,7 @@ var (
 	Stop    = route("POST /daemon/stop", "Drain and exit", (*admin.Admin).Stop)
 	Reload  = route("POST /daemon/reload", "Apply the config's dispatcher settings", (*admin.Admin).Reload)
 	Status  = route("GET /status", "Hosts, nodes, accounts and the queue", (*admin.Admin).Status)
+	Checkup = route("POST /checkup", "Examine hosts, ports, the store and the accounts", (*admin.Admin).Checkup)
 	Pause   = route("POST /pause", "Stop new turns on every node", (*admin.Admin).Pause)
 	Unpause = route("POST /unpause", "Let turns start again", (*admin.Admin).Unpause)
 

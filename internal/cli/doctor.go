@@ -1,5 +1,144 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
 
-func (a *app) doctorCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/config"
+	"agenticmail/internal/install"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+	"agenticmail/internal/version"
+)
+
+func (a *app) doctorCommands() []*cobra.Command {
+	var fix bool
+	cmd := a.withJSON(a.command("doctor", "Find what keeps agents from working, with each cure; spends no tokens", 0, 0, func(ctx context.Context, _ []string) error {
+		checks := a.examine(ctx, fix)
+		report := struct {
+			OK     bool          `json:"ok"`
+			Checks []admin.Check `json:"checks"`
+		}{!slices.ContainsFunc(checks, admin.Check.Failed), checks}
+		if err := a.present(report, func() { a.printChecks(checks) }); err != nil || report.OK {
+			return err
+		}
+		return exit{code: exitFailure}
+	}))
+	cmd.Flags().BoolVar(&fix, "fix", false, "apply the safe cures: repair installs, and remove stale workspaces that are empty")
+	return []*cobra.Command{cmd}
+}
+
+func (a *app) printChecks(checks []admin.Check) {
+	t := term.NewTable(a.out)
+	for _, check := range checks {
+		mark := a.style.Green("ok")
+		if check.Failed() {
+			mark = a.style.Red("FAIL")
+		}
+		t.Row(mark, cell(check.Name), term.Line(check.Detail, 0))
+		if check.Fix != "" {
+			t.Row("", "", a.style.Yellow("→ "+term.Line(check.Fix, 0)))
+		}
+	}
+	t.Flush()
+}
+
+func (a *app) examine(ctx context.Context, fix bool) []admin.Check {
+	cfg, err := config.Load(a.home, a.hosts.Names())
+	checks := []admin.Check{admin.Finding("config", "valid", admin.Fault(err), "Correct "+a.home.ConfigFile()+".")}
+	if err != nil {
+		return checks
+	}
+	process, err := api.Process.Call(ctx, a.client, admin.None{})
+	if err != nil {
+		checks = append(checks, a.examineOffline(ctx, cfg)...)
+	} else {
+		found, err := api.Checkup.Call(ctx, a.client, admin.CheckupQuery{Fix: fix})
+		if err == nil && process.Version != version.String() {
+			err = fmt.Errorf("it is version %s, and this program is %s", process.Version, version.String())
+		}
+		daemon := admin.Finding("daemon", fmt.Sprint("running as process ", process.PID), admin.Fault(err), "Restart it: `agenticmail stop`, then `agenticmail start`.")
+		checks = slices.Concat(checks, []admin.Check{daemon}, found)
+	}
+	return append(checks, a.examineInstalls(ctx, fix)...)
+}
+
+// examineOffline looks at what a daemon that was started from here would find.
+// --fix does not start one, because the mail that waits would then spend tokens.
+func (a *app) examineOffline(ctx context.Context, cfg *config.Config) []admin.Check {
+	roster, err := a.savedRoster(ctx)
+	checks := append([]admin.Check{
+		{Name: "daemon", Detail: "not running", Fix: "Run `agenticmail start`, or `agenticmail service install` to keep it running."},
+		admin.Finding("store", "opens", admin.Fault(err), "Check `database` in the config, or bring back a backup with `agenticmail restore`."),
+	}, admin.CheckHosts(ctx, a.hosts.Make(cfg), cfg.Dispatcher.Hosts, func(host string) bool {
+		return slices.ContainsFunc(roster, func(account store.Account) bool { return account.Host == host })
+	})...)
+	for _, door := range [][2]string{{"smtp", cfg.Listen.SMTP}, {"imap", cfg.Listen.IMAP}, {"http", cfg.Listen.HTTP}} {
+		if door[1] == "" {
+			continue
+		}
+		l, err := net.Listen("tcp", door[1])
+		if err == nil {
+			l.Close()
+		}
+		checks = append(checks, admin.Finding(door[0]+" port", door[1]+" is free", admin.Fault(err), "Free the port, or change "+door[0]+" under [listen]."))
+	}
+	return checks
+}
+
+func (a *app) examineInstalls(ctx context.Context, fix bool) []admin.Check {
+	records, err := install.Records(a.home)
+	if err != nil {
+		return []admin.Check{{Name: "installs", Detail: err.Error(), Fix: "Run each host's install again."}}
+	}
+	var checks []admin.Check
+	for _, host := range a.hosts.Names() {
+		if !slices.ContainsFunc(records, func(r install.Record) bool { return r.Host == host }) {
+			checks = append(checks, admin.Check{Name: host + " sessions", OK: true, Detail: "not connected, which is optional: `agenticmail-" + host + " install`"})
+		}
+	}
+	for _, record := range records {
+		found := a.examineInstall(ctx, record)
+		if fix && slices.ContainsFunc(found, admin.Check.Failed) {
+			result, err := a.repairInstall(ctx, record)
+			checks = append(checks, admin.Finding(record.Host+" repair", fmt.Sprint("files changed: ", len(result.Changes)), admin.Fault(err), "Mend that, and run this again."))
+			found = a.examineInstall(ctx, record)
+		}
+		checks = append(checks, found...)
+	}
+	return checks
+}
+
+// examineInstall reads an install's files, and then has the CLI itself load them.
+func (a *app) examineInstall(ctx context.Context, record install.Record) []admin.Check {
+	again, where := "`agenticmail-"+record.Host+" install`", ""
+	if record.Project != "" {
+		again, where = strings.TrimSuffix(again, "`")+" --scope project` in "+record.Project, " in "+record.Project
+	}
+	finding := func(part, fine, fault string) admin.Check {
+		return admin.Finding(record.Host+" "+part, fine+where, fault, "Unless that names another cure, run "+again+", or `agenticmail doctor --fix`.")
+	}
+	report, err := a.inspectInstall(ctx, record.Host, record.Project)
+	if err == nil && report.State != hosts.Installed {
+		err = errors.New(strings.Join(append(report.Notes, "The install is not whole."), " "))
+	}
+	checks := []admin.Check{finding("install", "complete", admin.Fault(err))}
+	target, err := a.installTarget(record.Host, record.Project)
+	var faults hosts.Faults
+	if err == nil {
+		faults, err = target.Load(ctx)
+	}
+	if err != nil {
+		return append(checks, finding("sessions", "", err.Error()))
+	}
+	return append(checks, finding("MCP server", "loads", faults.Tools), finding("hooks", "load", faults.Hooks), finding("agent files", "load", faults.Agents))
+}

@@ -123,3 +123,8 @@ func (t Target) Uninstall(dryRun bool) (Result, error) {
 func (t Target) Status(ctx context.Context) (hosts.Installation, error) {
 	return t.Host.Installed(ctx, t.setup(nil))
 }
+
+// Load has the host's CLI load what it has of ours.
+func (t Target) Load(ctx context.Context) (hosts.Faults, error) {
+	return t.Host.Load(ctx, t.setup(nil))
+}

@@ -1,0 +1,191 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/store"
+)
+
+// Check is one finding of the doctor. One that is OK may still have advice in Fix.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+// Finding makes a check that fails if there is a fault.
+func Finding(name, fine, fault, fix string) Check {
+	if fault == "" {
+		return Check{Name: name, OK: true, Detail: fine}
+	}
+	return Check{name, false, fault, fix}
+}
+
+// CheckupQuery asks for a checkup.
+type CheckupQuery struct {
+	// Fix removes the empty workspaces of accounts that are gone.
+	Fix bool `json:"fix"`
+}
+
+// Checkup examines what only the daemon can see: its hosts under its own
+// environment, its ports, the store and the accounts. It spends no tokens.
+func (a *Admin) Checkup(ctx context.Context, in CheckupQuery) ([]Check, error) {
+	var all []store.Account
+	accounts, err := read(ctx, a, func(tx *store.Tx) ([]Account, error) {
+		all = tx.Accounts()
+		return each(all, a.survey(tx).account), nil
+	})
+	checks := CheckHosts(ctx, a.Hosts, a.Office.Config().Dispatcher.Hosts, func(host string) bool {
+		return !a.Office.Store.Shared() && slices.ContainsFunc(all, func(a store.Account) bool { return a.Host == host })
+	})
+	checks = append(checks, a.checkPort("smtp", a.Listening.SMTP), a.checkPort("imap", a.Listening.IMAP), a.checkPort("http", a.Listening.HTTP), a.checkStore(ctx))
+	if err != nil {
+		return checks, nil //nolint:nilerr // the store's check has said so
+	}
+	return slices.Concat(checks, a.checkQueue(ctx, accounts), a.checkWorkspaces(accounts, in.Fix)), nil
+}
+
+// CheckHosts examines the named hosts. A host that is not needed may be
+// missing or signed out, as long as another works.
+func CheckHosts(ctx context.Context, known map[string]hosts.Host, names []string, needed func(host string) bool) []Check {
+	found := make([][]Check, len(names))
+	var probing sync.WaitGroup
+	for i, name := range names {
+		probing.Go(func() { found[i] = checkHost(ctx, known[name]) })
+	}
+	probing.Wait()
+	oneWorks := slices.ContainsFunc(found, func(checks []Check) bool { return !slices.ContainsFunc(checks, Check.Failed) })
+	for i, name := range names {
+		for j, check := range found[i] {
+			if check.Failed() && oneWorks && !needed(name) {
+				found[i][j].OK, found[i][j].Detail = true, check.Detail+" (no account needs it)"
+			}
+		}
+	}
+	return slices.Concat(found...)
+}
+
+// Failed is the opposite of OK.
+func (c Check) Failed() bool { return !c.OK }
+
+func checkHost(ctx context.Context, host hosts.Host) []Check {
+	name, ready := host.Name(), host.Probe(ctx)
+	if !ready.Found {
+		return []Check{{name + " CLI", false, "not found", ready.Fix}}
+	}
+	var old, signedOut, noSandbox, cure string
+	if ready.Outdated {
+		old = "version " + ready.Version + " is older than this program was tested with"
+	}
+	if !ready.SignedIn {
+		signedOut = "not signed in"
+	}
+	if err := host.Sandbox(ctx); err != nil {
+		noSandbox, cure = "commands cannot run below full access", err.Error()
+	}
+	return []Check{
+		Finding(name+" CLI", "version "+ready.Version, old, ready.Fix),
+		Finding(name+" sign-in", "signed in", signedOut, ready.Fix),
+		Finding(name+" sandbox", "starts", noSandbox, cure),
+	}
+}
+
+func (a *Admin) checkPort(door, address string) Check {
+	if address == "" {
+		return Finding(door+" port", "turned off", "", "")
+	}
+	conn, err := net.Dial("tcp", address)
+	if err == nil {
+		conn.Close()
+	}
+	return Finding(door+" port", "listening on "+address, Fault(err), "Let this machine's firewall admit it, or change "+door+" under [listen].")
+}
+
+// Fault is an error's text, or empty for none.
+func Fault(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (a *Admin) checkStore(ctx context.Context) Check {
+	err := a.Office.Store.Write(ctx, func(tx *store.Tx) error {
+		tx.SetSetting("last_checkup", tx.Now().String())
+		return nil
+	})
+	return Finding("store", "takes writes (`agenticmail verify` checks its content)", Fault(err),
+		"Free some disk space, or bring the database back. The daemon then recovers by itself.")
+}
+
+// checkQueue finds the mail that will not run until the operator acts.
+func (a *Admin) checkQueue(ctx context.Context, accounts []Account) []Check {
+	var checks []Check
+	var paused string
+	_ = a.Office.Store.Read(ctx, func(tx *store.Tx) error { // checkStore reports a store that is away
+		s := a.survey(tx)
+		if s.paused {
+			paused = "turns are paused"
+		}
+		s.paused = false // one finding, and not one for each account
+		for _, view := range accounts {
+			if view.Kind != store.Agent || view.Pending == 0 || view.Turn != 0 {
+				continue
+			}
+			account, _ := tx.Account(view.Name)
+			if why := s.obstacle(account); why != "" {
+				checks = append(checks, Check{"account " + view.Name, false, fmt.Sprintf("%s, with %d pending", view.State, view.Pending), why})
+			}
+		}
+		if held := tx.HeldCount(); held > 0 {
+			checks = append(checks, Check{"held mail", true, fmt.Sprint(held, " held"), "`agenticmail held` lists it."})
+		}
+		return nil
+	})
+	return append([]Check{Finding("dispatcher", "starts turns", paused, "Run `agenticmail unpause`.")}, checks...)
+}
+
+// checkWorkspaces finds workspaces that have gone, and those whose account has.
+func (a *Admin) checkWorkspaces(accounts []Account, fix bool) []Check {
+	var checks []Check
+	used := map[string]bool{}
+	for _, account := range accounts {
+		used[account.Folder] = true
+		here := a.runsHere(account.Host) && cmp.Or(account.Node, a.Office.Config().Node) == a.Office.Config().Node
+		// A turn makes a default workspace as it needs it.
+		if !here || account.Folder == "" || account.Folder == a.Home.Workspace(account.Name) {
+			continue
+		}
+		if _, err := os.Stat(account.Folder); errors.Is(err, os.ErrNotExist) {
+			checks = append(checks, Check{
+				"workspace of " + account.Name, false, account.Folder + " does not exist",
+				"Make it, or run `agenticmail account set " + account.Name + " --workspace DIR`.",
+			})
+		}
+	}
+	root := a.Home.Workspace("")
+	entries, _ := os.ReadDir(root) // there may be none yet
+	var stale []string
+	for _, entry := range entries {
+		// Remove takes only an empty folder.
+		if folder := filepath.Join(root, entry.Name()); entry.IsDir() && !used[folder] && (!fix || os.Remove(folder) != nil) {
+			stale = append(stale, entry.Name())
+		}
+	}
+	var fault string
+	if len(stale) > 0 {
+		fault = fmt.Sprintf("no account uses these folders in %s: %.500s", root, strings.Join(stale, ", "))
+	}
+	return append(checks, Finding("stale workspaces", "none", fault, "Move or delete them. `agenticmail doctor --fix` removes those that are empty."))
+}

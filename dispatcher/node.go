@@ -34,7 +34,7 @@ func (d *Dispatcher) register(ctx context.Context) error {
 	return d.store.Write(ctx, func(tx *store.Tx) error {
 		if !d.store.Shared() {
 			tx.Adopt(name)
-		} else if other, ok := tx.Node(name); ok && other.Home != d.place() && other.AliveUntil.After(tx.Now()) {
+		} else if other, ok := tx.Node(name); ok && other.Home != d.opts.Home.Place() && other.AliveUntil.After(tx.Now()) {
 			return nameTaken(other)
 		}
 		d.joined = tx.Now()
@@ -43,12 +43,6 @@ func (d *Dispatcher) register(ctx context.Context) error {
 		settle.ResumeHosts(tx, func(w store.HostWait) bool { return w.Node == name && w.Failure == hosts.Unavailable })
 		return d.reap(tx, "the daemon stopped during the turn", func(t store.Turn) bool { return t.Node == name })
 	})
-}
-
-// place says where this daemon runs.
-func (d *Dispatcher) place() string {
-	machine, _ := os.Hostname()
-	return machine + ":" + string(d.opts.Home)
 }
 
 func nameTaken(by store.Node) error {
@@ -104,7 +98,7 @@ func (d *Dispatcher) announce(tx *store.Tx, aliveUntil time.Time) {
 	cfg := d.opts.Office.Config()
 	tx.Beat(time.Duration(cfg.Dispatcher.Lease))
 	tx.SaveNode(&store.Node{
-		Name: cfg.Node, Home: d.place(), Hosts: d.running(), Version: version.String(), StartedAt: d.joined, AliveUntil: aliveUntil,
+		Name: cfg.Node, Home: d.opts.Home.Place(), Hosts: d.running(), Version: version.String(), StartedAt: d.joined, AliveUntil: aliveUntil,
 	})
 }
 

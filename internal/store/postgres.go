@@ -92,6 +92,17 @@ func (postgres) setLastID(tx *Tx, table string, id int64) {
 	tx.exec("SELECT setval(pg_get_serial_sequence($1, 'id'), $2)", table, id)
 }
 
+func (postgres) fill(tx *Tx, t layout, next func() []any) {
+	if tx.err != nil {
+		return
+	}
+	tx.fail(tx.link.conn.Raw(func(conn any) error {
+		rows := pgx.CopyFromFunc(func() ([]any, error) { return next(), nil })
+		_, err := conn.(*stdlib.Conn).Conn().CopyFrom(tx.ctx, pgx.Identifier{t.name}, t.columns, rows)
+		return err
+	}))
+}
+
 // damage finds nothing: the files are the server's to check, with pg_amcheck.
 func (postgres) damage(*Tx) []string { return nil }
 

@@ -63,6 +63,13 @@ func (sqlite) setLastID(tx *Tx, table string, id int64) {
 	tx.exec("INSERT INTO sqlite_sequence (name, seq) VALUES ($1, $2)", table, id)
 }
 
+func (sqlite) fill(tx *Tx, t layout, next func() []any) {
+	insert := "INSERT INTO " + t.name + " VALUES (?" + strings.Repeat(", ?", len(t.columns)-1) + ")"
+	for row := next(); row != nil && tx.err == nil; row = next() {
+		tx.exec(insert, row...)
+	}
+}
+
 func (sqlite) damage(tx *Tx) []string {
 	return values[string](tx, `SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'
 		UNION ALL SELECT DISTINCT "table" || ' refers to missing ' || parent FROM pragma_foreign_key_check`)

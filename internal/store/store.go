@@ -47,6 +47,8 @@ type engine interface {
 	// makes it go on from there.
 	lastID(tx *Tx, table string) int64
 	setLastID(tx *Tx, table string, id int64)
+	// fill inserts the rows that next gives, until it gives nil.
+	fill(tx *Tx, t layout, next func() []any)
 	// damage lists the faults that the engine finds in its own files.
 	damage(tx *Tx) []string
 }

@@ -184,7 +184,8 @@ func (r *Rig) Log() string {
 	return string(log)
 }
 
-// finish ends whichever daemon runs in the home, and fails if one has crashed.
+// finish ends whichever daemon runs in the home, and fails if one has crashed
+// or has left the store unsound.
 func (r *Rig) finish() {
 	if r.daemon != nil {
 		r.Kill()
@@ -193,6 +194,7 @@ func (r *Rig) finish() {
 	if process, err := api.Process.Call(context.Background(), r.Client, admin.None{}); err == nil {
 		_ = syscall.Kill(process.PID, syscall.SIGKILL) // it may have just exited
 	}
+	r.verify()
 	log := r.Log()
 	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
 		r.T.Errorf("the daemon crashed")

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+)
+
+// Check is one invariant, and what breaks it.
+type Check struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Faults name the first rows that break it.
+	Faults []string `json:"faults,omitempty"`
+}
+
+// maxFaults bounds the rows that one check names.
+const maxFaults = 10
+
+// invariants hold after every commit. Each query gives the rows that break one.
+var invariants = []struct{ name, noun, faults string }{
+	{"every mail has its bytes", "mail",
+		"SELECT id FROM mails LEFT JOIN bodies ON mail = id WHERE mail IS NULL OR LENGTH(raw) <> size"},
+	{"every mail's thread, turn and request exist", "mail",
+		"SELECT id FROM mails x WHERE " + missing("thread", "threads") + " OR " + missing("turn", "turns") + " OR " + missing("request", "requests")},
+	{"every delivery's turn and request exist", "delivery",
+		"SELECT id FROM deliveries x WHERE " + missing("turn", "turns") + " OR " + missing("request", "requests")},
+	{"every request's thread, parent and answer exist", "request",
+		"SELECT id FROM requests x WHERE " + missing("thread", "threads") + " OR " + missing("parent", "requests") +
+			" OR " + missing("merged_into", "requests") + " OR " + missing("answer", "mails")},
+	{"no folder will hand out a uid again", "folder",
+		"SELECT id FROM folders WHERE next_uid <= (SELECT MAX(uid) FROM copies WHERE folder = folders.id)"},
+	{"every delivery has a wake state and a reason", "delivery",
+		"SELECT id FROM deliveries WHERE wake NOT IN ('pending', 'running', 'done', 'held', 'skipped', 'failed') OR reason = ''"},
+	{"the queue holds exactly the accounts with pending mail", "account",
+		"SELECT name FROM accounts WHERE queued <> EXISTS (SELECT 1 FROM deliveries WHERE account = name AND wake = 'pending')"},
+	{"running mail is in a running turn of its account", "delivery", `
+		SELECT id FROM deliveries d WHERE wake = 'running'
+		AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id = d.turn AND t.account = d.account AND t.state = 'running')`},
+	{"a running turn keeps its account busy, and any other has ended", "turn",
+		"SELECT id FROM turns WHERE (state = 'running' AND NOT busy) OR (state = 'running') <> (ended_at = 0)"},
+	{"no two turns of an account overlap", "turn", `
+		SELECT id FROM (SELECT id, started_at, LAG(ended_at) OVER (PARTITION BY account ORDER BY id) AS before FROM turns) AS t
+		WHERE before = 0 OR before > started_at`},
+	{"every open request has mail to run or an answer to wait for", "request", `
+		SELECT id FROM requests r WHERE outcome = '' AND merged_into = 0
+		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.request = r.id AND d.request <> 0 AND d.wake IN ('pending', 'running', 'held'))
+		AND NOT EXISTS (SELECT 1 FROM requests sub WHERE sub.parent = r.id AND sub.parent <> 0 AND sub.holds AND sub.outcome = '')`},
+	{"merged requests close together", "request",
+		"SELECT r.id FROM requests r JOIN requests head ON head.id = r.merged_into WHERE r.outcome = '' AND head.outcome <> ''"},
+	{"no answered mail is waiting to run again", "delivery", `
+		SELECT d.id FROM deliveries d JOIN requests r ON r.mail = d.mail AND r.account = d.account
+		WHERE d.wake IN ('pending', 'running') AND r.outcome IN ('answered', 'no-reply')`},
+	{"no turn has answered a mail twice", "turn", `
+		SELECT m.turn FROM mails m JOIN turns t ON t.id = m.turn JOIN requests r ON r.id = t.request JOIN mails asked ON asked.id = r.mail
+		WHERE m.kind = 'answer' AND m.in_reply_to = asked.message_id GROUP BY m.turn, m.to_list HAVING COUNT(*) > 1`},
+}
+
+// missing is the condition that a column of x names a row that a table lacks.
+func missing(column, table string) string {
+	return "(x." + column + " <> 0 AND NOT EXISTS (SELECT 1 FROM " + table + " WHERE id = x." + column + "))"
+}
+
+// Verify checks the store's invariants.
+func (tx *Tx) Verify() ([]Check, error) {
+	applied, tables, err := tx.schema()
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(applied, knownMigrations()) {
+		return nil, errors.New("the store is from an older version: start the daemon, which upgrades it, and then verify it")
+	}
+	var checks []Check
+	report := func(name string, faults []string) {
+		checks = append(checks, Check{name, len(faults) == 0, faults[:min(len(faults), maxFaults)]})
+	}
+	if report("the database's files are sound", tx.engine.damage(tx)); !checks[0].OK {
+		return checks, nil // nothing that is read from them would mean much
+	}
+
+	var behind []string
+	for _, t := range tables {
+		if t.generated && value[int64](tx, "SELECT COALESCE(MAX(id), 0) FROM "+t.name) > tx.engine.lastID(tx, t.name) {
+			behind = append(behind, "table "+t.name)
+		}
+	}
+	report("no table will hand out an id again", behind)
+
+	for _, rule := range invariants {
+		faults := values[string](tx, rule.faults+" ORDER BY 1 LIMIT "+strconv.Itoa(maxFaults))
+		for i := range faults {
+			faults[i] = rule.noun + " " + faults[i]
+		}
+		report(rule.name, faults)
+	}
+	return checks, tx.err
+}
+
+// Broken keeps the checks that failed.
+func Broken(checks []Check) []Check {
+	return slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.OK })
+}

@@ -39,6 +39,9 @@ type Interactive interface {
 	Name() string
 	// IsCLI reports whether a process of this name can hold one of its sessions.
 	IsCLI(process string) bool
+	// Holds reports whether such a process, which still runs, may have a session
+	// open. transcript is the path that the session's events gave, if any.
+	Holds(session, transcript string) bool
 	// Typed reports whether a prompt came from the user, and not from the CLI itself.
 	Typed(prompt string) bool
 }

@@ -4,6 +4,7 @@ CREATE TABLE bridge_sessions (
     session_id TEXT NOT NULL,
     node       TEXT NOT NULL,
     workspace  TEXT NOT NULL,
+    transcript TEXT NOT NULL,
     pid        BIGINT NOT NULL,
     born       BIGINT NOT NULL,
     heard      BIGINT NOT NULL,

@@ -51,10 +51,11 @@ const (
 
 // event is what a host gives its hook.
 type event struct {
-	Name    string `json:"hook_event_name"`
-	Session string `json:"session_id"`
-	Folder  string `json:"cwd"`
-	Prompt  string `json:"prompt"`
+	Name       string `json:"hook_event_name"`
+	Session    string `json:"session_id"`
+	Folder     string `json:"cwd"`
+	Transcript string `json:"transcript_path"`
+	Prompt     string `json:"prompt"`
 	// Continued is set on a Stop that follows one which a hook held.
 	Continued bool `json:"stop_hook_active"`
 }

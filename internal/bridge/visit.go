@@ -93,7 +93,8 @@ func (v visit) plan(tx *store.Tx) plan {
 
 // noted gives a session's row with what this event says of it.
 func (v visit) noted(tx *store.Tx, s store.BridgeSession) store.BridgeSession {
-	s.Bridge, s.ID, s.Node = v.name, v.Session, nodeOf(v.office)
+	s.Bridge, s.ID, s.Node = v.name, v.Session, v.node()
+	s.Transcript = cmp.Or(v.Transcript, s.Transcript)
 	if v.process.PID != 0 {
 		s.PID, s.Born = v.process.PID, v.process.Born
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"agenticmail/internal/config"
-	"agenticmail/internal/post"
 	"agenticmail/internal/proc"
 	"agenticmail/internal/store"
 )
@@ -36,61 +35,61 @@ type standing struct {
 }
 
 // assess decides what is to be done about a bridge's pending mail.
-func assess(tx *store.Tx, office *post.Office, bridge string) standing {
-	account, _ := tx.Account(bridge)
-	pending := tx.OldestPending(bridge, batch)
+func (b *Bridge) assess(tx *store.Tx) standing {
+	account, _ := tx.Account(b.name)
+	pending := tx.OldestPending(b.name, batch)
 	if account.Kind != store.Bridge || len(pending) == 0 {
 		return standing{}
 	}
-	heard, oldest := tx.HeardUID(bridge), pending[0]
+	heard, oldest := tx.HeardUID(b.name), pending[0]
 	if stale := slices.DeleteFunc(pending, func(d store.Delivery) bool { return settledAs(d, heard) == "" }); len(stale) > 0 {
 		return standing{stale: stale}
 	}
-	cfg := office.Config()
-	if cfg.BridgeWake(bridge) == config.BridgeOff {
+	cfg := b.office.Config()
+	if cfg.BridgeWake(b.name) == config.BridgeOff {
 		return standing{}
 	}
-	if _, busy := tx.BusyTurn(bridge); busy {
+	if _, busy := tx.BusyTurn(b.name); busy {
 		return standing{again: lifeCheck}
 	}
 	mail, _ := tx.Mail(oldest.Mail)
 	if young := grace - tx.Now().Sub(mail.StoredAt); young > 0 {
 		return standing{again: young}
 	}
-	sessions := tx.BridgeSessions(bridge, keepSessions)
-	if slices.ContainsFunc(sessions, func(s store.BridgeSession) bool { return leftTo(tx, office, s, s.ID == sessions[0].ID) }) {
+	sessions := tx.BridgeSessions(b.name, keepSessions)
+	if slices.ContainsFunc(sessions, func(s store.BridgeSession) bool { return b.leftTo(tx, s, s.ID == sessions[0].ID) }) {
 		return standing{again: lifeCheck}
 	}
-	if cfg.BridgeWake(bridge) == config.BridgeNotify {
+	if cfg.BridgeWake(b.name) == config.BridgeNotify {
 		return standing{unheard: oldest}
 	}
-	if obstacle := whyNotResume(tx, office, account, sessions); obstacle != "" {
+	if obstacle := b.whyNotResume(tx, account, sessions); obstacle != "" {
 		return standing{unheard: oldest, obstacle: obstacle, again: time.Duration(cfg.Dispatcher.Sweep)}
 	}
 	return standing{resume: sessions[0], again: time.Duration(cfg.Dispatcher.Sweep)}
 }
 
-// nodeOf names this machine among those that share the store. A lone one
+// node names this machine among those that share the store. A lone one
 // needs no name, and so may change it.
-func nodeOf(office *post.Office) string {
-	if office.Store.Shared() {
-		return office.Config().Node
+func (b *Bridge) node() string {
+	if b.office.Store.Shared() {
+		return b.office.Config().Node
 	}
 	return ""
 }
 
 // leftTo reports whether a session takes the mail off this node's hands: it is
 // open here, or it is the last one used and its own node is there to judge.
-func leftTo(tx *store.Tx, office *post.Office, s store.BridgeSession, last bool) bool {
-	if s.Node == nodeOf(office) {
-		return s.PID != 0 && proc.Alive(s.PID, s.Born)
+func (b *Bridge) leftTo(tx *store.Tx, s store.BridgeSession, last bool) bool {
+	if s.Node == b.node() {
+		return s.PID != 0 && proc.Alive(s.PID, s.Born) && b.host.Holds(s.ID, s.Transcript)
 	}
 	node, _ := tx.Node(s.Node)
 	return last && node.AliveUntil.After(tx.Now())
 }
 
-func whyNotResume(tx *store.Tx, office *post.Office, account store.Account, sessions []store.BridgeSession) string {
-	limits := office.Config().Dispatcher
+func (b *Bridge) whyNotResume(tx *store.Tx, account store.Account, sessions []store.BridgeSession) string {
+	limits := b.office.Config().Dispatcher
 	since := tx.Now().Add(-time.Duration(limits.WakeWindow))
 	if account.PromptedAt.After(since) {
 		since = account.PromptedAt
@@ -102,7 +101,7 @@ func whyNotResume(tx *store.Tx, office *post.Office, account store.Account, sess
 		return account.Host + " is not among dispatcher.hosts"
 	case len(sessions) == 0:
 		return "the mail hook has reported none"
-	case sessions[0].Node != nodeOf(office):
+	case sessions[0].Node != b.node():
 		return "it is on a node that is not running"
 	case !isFolder(sessions[0].Workspace):
 		return "its folder is gone"
@@ -121,9 +120,9 @@ func isFolder(path string) bool {
 }
 
 // Unattended gives the session that a turn may continue now, for the mail that
-// waits at a bridge. It is dispatcher.Options.Unattended.
-func Unattended(tx *store.Tx, office *post.Office, bridge string) (store.Session, bool) {
-	last := assess(tx, office, bridge).resume
+// waits. It follows from the store and the machine's processes alone.
+func (b *Bridge) Unattended(tx *store.Tx) (store.Session, bool) {
+	last := b.assess(tx).resume
 	return store.Session{ID: last.ID, Workspace: last.Workspace}, last.ID != ""
 }
 
@@ -132,7 +131,7 @@ func (b *Bridge) Watch(ctx context.Context) error {
 	changed, unsubscribe := b.office.Store.Subscribe(store.MailOf(b.name))
 	defer unsubscribe()
 	for {
-		now, err := store.Get(ctx, b.office.Store, func(tx *store.Tx) standing { return assess(tx, b.office, b.name) })
+		now, err := store.Get(ctx, b.office.Store, b.assess)
 		if err == nil && (len(now.stale) > 0 || now.resume.ID != "" || now.unheard.ID != 0) {
 			err = b.office.Store.Write(ctx, func(tx *store.Tx) error { return b.act(tx, now) })
 		}

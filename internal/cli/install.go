@@ -39,7 +39,7 @@ type installScope struct{ project string }
 
 func bindInstallScope(cmd *cobra.Command) *installScope {
 	scope := new(installScope)
-	cmd.Flags().Func("scope", "`user` for all your sessions (the default), or project for those in the current folder", func(value string) (err error) {
+	cmd.Flags().Func("scope", "`user|project`: all your sessions (the default), or those in the current folder", func(value string) (err error) {
 		switch value {
 		case "user":
 			scope.project = ""
@@ -140,7 +140,7 @@ func (a *app) runInstall(ctx context.Context, target install.Target, opts instal
 		a.say("Already installed: no file was changed.")
 		return nil
 	}
-	a.say("%s New %s sessions can mail the agents, and get their answers at %s.", a.style.Green("Installed."), host, host)
+	a.say("%s The %s sessions that you start from now on can mail the agents.", a.style.Green("Installed."), host)
 	return nil
 }
 
@@ -253,7 +253,12 @@ func (a *app) printDryRun(result install.Result) {
 }
 
 func (a *app) printFileChanges(result install.Result) {
+	listed := map[string]bool{}
 	for _, change := range result.Changes {
+		if listed[change.Path] {
+			continue
+		}
+		listed[change.Path] = true
 		verb := "Changed"
 		if change.Before == nil {
 			verb = "Made"

@@ -29,5 +29,8 @@ func (d *daemon) wireBridges() {
 }
 
 func (d *daemon) unattended(tx *store.Tx, host string) (store.Session, bool) {
-	return bridge.Unattended(tx, d.office, host)
+	if interactive, ok := d.admin.Hosts[host].(hosts.Interactive); ok {
+		return bridge.New(d.office, interactive).Unattended(tx)
+	}
+	return store.Session{}, false
 }

@@ -8,6 +8,8 @@ type BridgeSession struct {
 	ID        string
 	Node      string
 	Workspace string
+	// Transcript is the host's own file of the session.
+	Transcript string
 	// PID and Born name the CLI's process, if it is known.
 	PID  int
 	Born int64
@@ -23,8 +25,8 @@ func (*BridgeSession) table() string { return "bridge_sessions" }
 
 func (s *BridgeSession) columns() []column {
 	return []column{
-		{"bridge", &s.Bridge}, {"session_id", &s.ID}, {"node", &s.Node}, {"workspace", &s.Workspace}, {"pid", &s.PID},
-		{"born", &s.Born}, {"heard", &s.Heard}, {"used_at", &s.UsedAt}, {"seen_at", &s.SeenAt},
+		{"bridge", &s.Bridge}, {"session_id", &s.ID}, {"node", &s.Node}, {"workspace", &s.Workspace}, {"transcript", &s.Transcript},
+		{"pid", &s.PID}, {"born", &s.Born}, {"heard", &s.Heard}, {"used_at", &s.UsedAt}, {"seen_at", &s.SeenAt},
 	}
 }
 

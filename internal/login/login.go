@@ -1,4 +1,5 @@
-// Package login checks the passwords by which mail clients sign in.
+// Package login is what SMTP and IMAP share: it bounds the connections of mail
+// clients, and checks the passwords by which they sign in.
 package login
 
 import (
@@ -6,8 +7,11 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/tls"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"net"
 	"strings"
 
 	"github.com/emersion/go-sasl"
@@ -17,11 +21,17 @@ import (
 	"agenticmail/internal/store"
 )
 
-// MaxFailures is how many failed logins end a connection.
-const MaxFailures = 3
+// maxFailures is how many failed logins a connection may have.
+const maxFailures = 3
 
 // ErrRefused does not say whether the name or the password was wrong.
 var ErrRefused = errors.New("wrong user name or password: `agenticmail account password NAME` makes a new one")
+
+// ErrRevoked ends a connection that signed in with what is no longer the password.
+var ErrRevoked = errors.New("the password was changed or the account removed: sign in again")
+
+// ErrTooMany ends a connection that has had its share of failed logins.
+var ErrTooMany = fmt.Errorf("past the limit of %d failed logins: connect again", maxFailures)
 
 // NewSecret makes a password or a token, and the hash to store.
 func NewSecret() (secret, hash string) {
@@ -47,21 +57,63 @@ func NewGuard(office *post.Office) *Guard {
 	return &Guard{office: office, failures: rate.NewLimiter(5, 10)}
 }
 
-// Check gives the name of the account that a name or address and a password
-// open. The error is ErrRefused, or the store's.
-func (g *Guard) Check(ctx context.Context, username, password string) (string, error) {
-	account, err := store.Get(ctx, g.office.Store, func(tx *store.Tx) store.Account {
-		account, _ := g.office.Account(tx, username)
+// Client is the standing of one connection.
+type Client struct {
+	// Account is empty until the client has signed in.
+	Account string
+
+	guard    *Guard
+	conn     net.Conn
+	hash     string
+	failures int
+}
+
+// Meet starts to follow a connection that a Gate accepted.
+func (g *Guard) Meet(conn net.Conn) *Client {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	return &Client{guard: g, conn: conn}
+}
+
+// MayTry gives ErrTooMany if the client is to be sent away.
+func (c *Client) MayTry() error {
+	if c.failures >= maxFailures {
+		return ErrTooMany
+	}
+	return nil
+}
+
+// SignIn opens the account that has a name or address and a password. The
+// error is ErrRefused, or the store's.
+func (c *Client) SignIn(ctx context.Context, username, password string) error {
+	office := c.guard.office
+	account, err := store.Get(ctx, office.Store, func(tx *store.Tx) store.Account {
+		account, _ := office.Account(tx, username)
 		return account
 	})
 	if err != nil {
-		return "", err
+		return err
 	}
-	if subtle.ConstantTimeCompare([]byte(account.Password), []byte(Hash(password))) != 1 {
-		_ = g.failures.Wait(ctx) // refused either way
-		return "", ErrRefused
+	// A password that was pasted often brings a space or a line end along.
+	if subtle.ConstantTimeCompare([]byte(account.Password), []byte(Hash(strings.TrimSpace(password)))) != 1 {
+		c.failures++
+		_ = c.guard.failures.Wait(ctx) // refused either way
+		return ErrRefused
 	}
-	return account.Name, nil
+	c.Account, c.hash = account.Name, account.Password
+	if v, ok := c.conn.(*visitor); ok {
+		v.admit()
+	}
+	return nil
+}
+
+// Check gives ErrRevoked unless the client's password still opens its account.
+func (c *Client) Check(tx *store.Tx) error {
+	if c.hash == "" || tx.PasswordHash(c.Account) != c.hash {
+		return ErrRevoked
+	}
+	return nil
 }
 
 // Mechanisms are the SASL mechanisms that Server speaks.

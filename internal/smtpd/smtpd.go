@@ -1,17 +1,17 @@
 // Package smtpd is the door for mail clients: SMTP submission with AUTH. An
 // account sends only as itself, and only to local accounts. Nothing relays.
+// As with any submission server, it is the client that keeps a copy in Sent.
 package smtpd
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"log/slog"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/emersion/go-smtp"
-	"golang.org/x/net/netutil"
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/login"
@@ -19,40 +19,52 @@ import (
 )
 
 const (
-	maxConnections = 256
-	idleTimeout    = 5 * time.Minute
+	idleTimeout = 5 * time.Minute
 	// farewell is how long clients get to finish a mail when the daemon stops.
-	farewell = time.Second
+	farewell = 5 * time.Second
 )
+
+// server is what all sessions share.
+type server struct {
+	// ctx outlasts the listener, until the mail under way is in.
+	ctx    context.Context
+	office *post.Office
+	// underWay is read-locked for each mail. Stopping takes the write lock,
+	// which waits for those and lets no other begin.
+	underWay sync.RWMutex
+}
 
 // Serve accepts mail on l until ctx ends. With a TLS config it offers
 // STARTTLS, and off loopback takes no password without it.
 func Serve(ctx context.Context, l net.Listener, office *post.Office, guard *login.Guard, secure *tls.Config) error {
-	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
-		return &session{ctx: ctx, conn: c, office: office, guard: guard}, nil
+	draining, drained := context.WithCancel(context.WithoutCancel(ctx))
+	defer drained()
+	s, gate := &server{ctx: draining, office: office}, login.NewGate(l, "421 4.3.2")
+	wire := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
+		return &session{server: s, conn: c, client: guard.Meet(c.Conn())}, nil
 	}))
-	server.Domain, server.TLSConfig = office.Config().Domain, secure
-	server.AllowInsecureAuth = l.Addr().(*net.TCPAddr).IP.IsLoopback()
-	server.MaxMessageBytes = email.MaxSize
+	wire.Domain, wire.TLSConfig, wire.AllowInsecureAuth = office.Config().Domain, secure, gate.Private()
+	// Sessions check the size: go-smtp would refuse a mail of just the limit, and not say what that is.
+	wire.MaxMessageBytes = 0
 	// Scripts send lines far past RFC 5321's 1,000 bytes, and the mail is none the worse.
-	server.MaxLineLength = email.MaxSize
-	server.ReadTimeout, server.WriteTimeout = idleTimeout, time.Minute
-	server.EnableSMTPUTF8 = true
-	server.ErrorLog = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
+	wire.MaxLineLength = 2 * email.MaxSize
+	wire.ReadTimeout, wire.WriteTimeout = idleTimeout, time.Minute
+	wire.EnableSMTPUTF8 = true
+	wire.ErrorLog = slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)
 
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(l, maxConnections)) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
+	defer context.AfterFunc(ctx, func() { gate.Close() })()
+	err := wire.Serve(gate)
+
+	hangUp := func() {
+		drained()
+		gate.HangUp()
 	}
-	l.Close()
-	<-failed
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-	defer cancel()
-	if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
-		slog.Debug("SMTP clients were still connected at shutdown")
+	defer time.AfterFunc(farewell, hangUp).Stop()
+	s.underWay.Lock()
+	hangUp()
+	_ = wire.Shutdown(context.Background()) // it only waits for the sessions to end
+	if ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return err
 }

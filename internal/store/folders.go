@@ -16,6 +16,8 @@ type Folder struct {
 	NextUID    int64
 	Subscribed bool
 	CreatedAt  time.Time
+	// Changes is the number of the latest change of flags or removal.
+	Changes int64
 }
 
 func (*Folder) table() string { return "folders" }
@@ -23,47 +25,93 @@ func (*Folder) table() string { return "folders" }
 func (f *Folder) columns() []column {
 	return []column{
 		{"id", &f.ID}, {"account", &f.Account}, {"name", &f.Name}, {"next_uid", &f.NextUID},
-		{"subscribed", &f.Subscribed}, {"created_at", &f.CreatedAt},
+		{"subscribed", &f.Subscribed}, {"created_at", &f.CreatedAt}, {"changes", &f.Changes},
 	}
 }
 
-// Copy is a mail as it lies in a folder.
-type Copy struct {
-	Folder int64
-	UID    int64
-	Mail   int64
-	// Delivery brought the mail, if any did. It holds the \Seen flag.
-	Delivery   int64
-	Flags      []string
-	ReceivedAt time.Time
+// Folder finds a folder by its id.
+func (tx *Tx) Folder(id int64) (Folder, bool) { return find[Folder](tx, "WHERE id = $1", id) }
+
+// FolderNamed finds one of an account's folders.
+func (tx *Tx) FolderNamed(account, name string) (Folder, bool) {
+	return find[Folder](tx, "WHERE account = $1 AND name = $2", account, name)
 }
 
-func (*Copy) table() string { return "copies" }
+// Folders lists an account's folders, oldest first.
+func (tx *Tx) Folders(account string) []Folder {
+	return list[Folder](tx, "WHERE account = $1 ORDER BY id", account)
+}
 
-func (c *Copy) columns() []column {
-	return []column{
-		{"folder", &c.Folder}, {"uid", &c.UID}, {"mail", &c.Mail}, {"delivery", &c.Delivery},
-		{"flags", asJSON{&c.Flags}}, {"received_at", &c.ReceivedAt},
+// AddFolder makes an empty folder.
+func (tx *Tx) AddFolder(account, name string) Folder {
+	f := Folder{Account: account, Name: name, NextUID: 1, Subscribed: true, CreatedAt: tx.now}
+	insert(tx, &f)
+	return f
+}
+
+// SaveFolder rewrites a folder's name and subscription.
+func (tx *Tx) SaveFolder(f Folder) {
+	tx.exec("UPDATE folders SET name = $2, subscribed = $3 WHERE id = $1", f.ID, f.Name, f.Subscribed)
+}
+
+// DeleteFolder removes a folder with whatever copies it still has.
+func (tx *Tx) DeleteFolder(f Folder) {
+	tx.exec("DELETE FROM folders WHERE id = $1", f.ID)
+	tx.Signal(MailOf(f.Account))
+}
+
+// Tally sums up a folder's copies.
+type Tally struct {
+	Mails, Unseen, Deleted, Size int64
+	// FirstUnseen is a uid, or 0.
+	FirstUnseen int64
+}
+
+// FolderTally reads all of a folder's copies.
+func (tx *Tx) FolderTally(folder int64) Tally {
+	const unseen = `NOT COALESCE(d.seen, c.flags LIKE '%\Seen"%' ESCAPE '!')`
+	t, _ := first(query(tx, func(t *Tally) []any { return []any{&t.Mails, &t.Unseen, &t.Deleted, &t.Size, &t.FirstUnseen} }, `
+		SELECT COUNT(*), COUNT(*) FILTER (WHERE `+unseen+`), COUNT(*) FILTER (WHERE c.deleted),
+			CAST(COALESCE(SUM(m.size), 0) AS BIGINT), COALESCE(MIN(c.uid) FILTER (WHERE `+unseen+`), 0)
+		FROM `+copiesJoined+` WHERE c.folder = $1`, folder))
+	return t
+}
+
+// FolderFlags lists the flags that a folder's copies carry, some of them several times.
+func (tx *Tx) FolderFlags(folder int64) []string {
+	var all []string
+	for _, flags := range query(tx, func(flags *[]string) []any { return []any{asJSON{flags}} },
+		"SELECT DISTINCT flags FROM copies WHERE folder = $1", folder) {
+		all = append(all, flags...)
 	}
+	return all
 }
 
 // place takes the next uid in a folder, making the folder if need be.
 func (tx *Tx) place(account, folder string) Copy {
-	c, ok := first(query(tx, func(c *Copy) []any { return []any{&c.Folder, &c.UID} },
-		"UPDATE folders SET next_uid = next_uid + 1 WHERE account = $1 AND name = $2 RETURNING id, next_uid - 1", account, folder))
+	take := func() (Copy, bool) {
+		return first(query(tx, func(c *Copy) []any { return []any{&c.Folder, &c.UID} },
+			"UPDATE folders SET next_uid = next_uid + 1 WHERE account = $1 AND name = $2 RETURNING id, next_uid - 1", account, folder))
+	}
+	c, ok := take()
 	if !ok {
-		f := Folder{Account: account, Name: folder, NextUID: 2, Subscribed: true, CreatedAt: tx.now}
-		insert(tx, &f)
-		c = Copy{Folder: f.ID, UID: 1}
+		tx.AddFolder(account, folder)
+		c, _ = take()
 	}
 	c.ReceivedAt = tx.now
 	tx.Signal(MailOf(account))
 	return c
 }
 
+// nextChange takes the number of a change to a folder.
+func (tx *Tx) nextChange(account string, folder int64) int64 {
+	tx.Signal(MailOf(account))
+	return value[int64](tx, "UPDATE folders SET changes = changes + 1 WHERE id = $1 RETURNING changes", folder)
+}
+
 // KeepSent puts a mail into its sender's Sent folder.
 func (tx *Tx) KeepSent(account string, mail int64) {
 	c := tx.place(account, SentFolder)
-	c.Mail, c.Flags = mail, []string{`\Seen`}
-	upsert(tx, &c, 2)
+	c.Mail, c.Flags = mail, []string{SeenFlag}
+	tx.saveCopy(c)
 }

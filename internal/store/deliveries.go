@@ -67,6 +67,7 @@ func (tx *Tx) AddDelivery(d *Delivery) {
 
 // SaveDelivery rewrites a delivery.
 func (tx *Tx) SaveDelivery(d *Delivery) {
+	tx.noteSeen(d)
 	update(tx, d)
 	tx.requeue(d.Account)
 	tx.Signal(MailOf(d.Account))

@@ -97,7 +97,7 @@ func (a arguments) decode(into reflect.Value) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(a)) {
 		if a[name].String() != "" {
-			return fmt.Errorf("there is no argument %.60q%s", name, spelling.Hint(name, known))
+			return fmt.Errorf("there is no argument %.60q: %s", name, spelling.Hint(name, known))
 		}
 	}
 	return missing

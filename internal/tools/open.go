@@ -21,35 +21,44 @@ type part struct {
 	Offset     int    `json:"offset,omitempty"`
 }
 
+// loadedMail is a mail with its body.
+type loadedMail struct {
+	store.Item
+	text   string
+	parsed *email.Mail
+}
+
+// load parses the mail that find picks outside any transaction, since that can take a while.
+func (s *Server) load(ctx context.Context, find func(*store.Tx) (store.Item, error)) (m loadedMail, err error) {
+	var raw []byte
+	err = s.office.Store.Read(ctx, func(tx *store.Tx) error {
+		m.Item, err = find(tx)
+		m.text, raw = tx.Text(m.Mail.ID), tx.Raw(m.Mail.ID)
+		return err
+	})
+	if err == nil {
+		m.parsed, err = email.Parse(raw)
+	}
+	return m, err
+}
+
 // open shows the mail that find picks, and records that the caller has seen it.
 func (s *Server) open(ctx context.Context, c Caller, p part, find func(*store.Tx) (store.Item, error)) (string, error) {
-	var (
-		item  store.Item
-		whole string
-		raw   []byte
-	)
-	if err := s.office.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		item, err = find(tx)
-		whole, raw = tx.Text(item.Mail.ID), tx.Raw(item.Mail.ID)
-		return err
-	}); err != nil {
-		return "", err
-	}
-	parsed, err := email.Parse(raw)
+	m, err := s.load(ctx, find)
 	if err != nil {
 		return "", err
 	}
 	if p.Attachment != "" {
-		if whole, err = fileText(parsed.Attachments, p.Attachment); err != nil {
+		if m.text, err = fileText(m.parsed.Attachments, p.Attachment); err != nil {
 			return "", err
 		}
 	}
-	shown := c.show(item, whole, p.Offset)
-	for _, file := range parsed.Attachments {
+	shown := c.show(m.Item, m.text, p.Offset)
+	for _, file := range m.parsed.Attachments {
 		shown.Files = append(shown.Files, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Data)))
 	}
 	return text("mail", shown), s.office.Store.Write(ctx, func(tx *store.Tx) error {
-		post.Take(tx, c.Sender, item.ID)
+		post.Take(tx, c.Sender, m.ID)
 		return nil
 	})
 }
@@ -74,11 +83,14 @@ type shownMail struct {
 	Next int
 	// Elsewhere is set if the mail lies in the bridge's inbox and not the caller's.
 	Elsewhere bool
-	Files     []string
+	// Queued is set if the mail is yet to get a turn of its own.
+	Queued bool
+	Files  []string
 }
 
 func (c Caller) show(item store.Item, whole string, offset int) shownMail {
 	m := shownMail{Item: item, Elsewhere: item.Account != c.Account}
+	m.Queued = item.Wake == store.Pending && item.Request != 0 && !item.Answer
 	boundary := func(i int) int {
 		for i = min(max(i, 0), len(whole)); 0 < i && i < len(whole) && !utf8.RuneStart(whole[i]); {
 			i--

@@ -37,6 +37,13 @@ type Server struct {
 // New returns a server with the mail tools. Add more before it serves.
 func New(a *admin.Admin, d Dispatcher) *Server {
 	s := &Server{admin: a, office: a.Office, dispatcher: d}
+	s.addSending()
+	s.addReading()
+	s.addWaiting()
+	s.addTasks()
+	s.addWatching()
+	s.addMemory()
+	s.addManaging()
 	return s
 }
 
@@ -141,9 +148,14 @@ func (s *Server) protocol(toSession bool, instructions string, call func(ctx con
 // step is a tool that does its work in one transaction.
 type step[In any] func(*store.Tx, Caller, In) (string, error)
 
+// forAll describes a tool that turns and sessions both have.
+func forAll(name string, effect Effect, description string) Spec {
+	return Spec{Name: name, Description: description, Turns: true, Sessions: true, Effect: effect}
+}
+
 // addStep offers a step to turns and sessions alike.
 func addStep[In any](s *Server, name string, effect Effect, description string, run step[In]) {
-	Add(s, Spec{name, description, true, true, effect}, func(ctx context.Context, c Caller, in In) (text string, err error) {
+	Add(s, forAll(name, effect, description), func(ctx context.Context, c Caller, in In) (text string, err error) {
 		transact := s.office.Store.Write
 		if effect == Reads {
 			transact = s.office.Store.Read

@@ -22,7 +22,7 @@ var texts = sync.OnceValue(func() *template.Template {
 		"line":  func(s string) string { return term.Line(s, 300) },
 		"quote": func(s string) string { return strconv.Quote(term.Line(s, 500)) },
 		"list":  func(s []string) string { return term.Line(strings.Join(s, ", "), 2000) },
-		"time":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") },
+		"time":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	}).Parse(textsSource))
 })
 

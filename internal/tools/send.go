@@ -1,0 +1,254 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+func (s *Server) addSending() {
+	addStep(s, "send_email", Sends, "Send a mail to account names or addresses, separated by commas. Agents in To wake, and each one's answer comes back as mail.", s.sendEmail)
+	addStep(s, "reply_email", Sends, "Reply to a mail. If it asked you something, this is the answer. [FINAL] in the subject closes the thread.", s.replyEmail)
+	Add(s, forAll("forward_email", Sends, "Forward a mail with its attachments, in a new thread."), s.forwardEmail)
+	addStep(s, "broadcast_email", Sends, "Send each recipient a separate copy of a mail.", s.broadcastEmail)
+	addStep(s, "message_agent", Sends, "Mail one agent. Its answer comes back as mail.", s.messageAgent)
+}
+
+// expectation is what a sender wants back.
+type expectation struct {
+	ExpectReply *bool `json:"expectReply,omitempty" jsonschema:"false: no answer is owed"`
+}
+
+// waking is who a mail wakes, and what they owe.
+type waking struct {
+	Wake []string `json:"wake,omitempty" jsonschema:"only these names, \"all\", or [] for nobody"`
+	expectation
+}
+
+// file is an attachment. Its content is in the call, so that no tool reads a
+// file which the caller's own access level would not let it read.
+type file struct {
+	Filename    string `json:"filename"`
+	Content     string `json:"content"`
+	ContentType string `json:"contentType,omitempty"`
+	Encoding    string `json:"encoding,omitempty" jsonschema:"utf8 or base64"`
+}
+
+// content is what a new mail says.
+type content struct {
+	Subject     string `json:"subject"`
+	Text        string `json:"text,omitempty"`
+	HTML        string `json:"html,omitempty"`
+	Attachments []file `json:"attachments,omitempty"`
+}
+
+func (in content) draft() (email.Draft, error) {
+	d := email.Draft{Subject: in.Subject, Text: in.Text, HTML: in.HTML}
+	for _, f := range in.Attachments {
+		data, err := []byte(f.Content), error(nil)
+		switch strings.ToLower(f.Encoding) {
+		case "", "utf8", "utf-8", "text":
+		case "base64":
+			data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(f.Content), ""), "="))
+		default:
+			err = errors.New("its encoding must be utf8 or base64")
+		}
+		if err != nil {
+			return d, fmt.Errorf("the attachment %q: %w", f.Filename, err)
+		}
+		d.Attachments = append(d.Attachments, email.Attachment{Name: f.Filename, ContentType: f.ContentType, Data: data})
+	}
+	return d, nil
+}
+
+// recipients reads addresses between commas, or in a JSON array.
+func recipients(list string) ([]email.Address, error) {
+	var entries []string
+	for _, entry := range itemsOf(gjson.Result{Type: gjson.String, Str: list}) {
+		entries = append(entries, entry.String())
+	}
+	return email.ParseAddresses(strings.Join(entries, ", "))
+}
+
+func bareID(id string) string { return strings.Trim(id, "<> \t") }
+
+type sendInput struct {
+	To string `json:"to"`
+	Cc string `json:"cc,omitempty"`
+	content
+	InReplyTo  string   `json:"inReplyTo,omitempty"`
+	References []string `json:"references,omitempty"`
+	waking
+}
+
+func (s *Server) sendEmail(tx *store.Tx, c Caller, in sendInput) (string, error) {
+	d, err := in.draft()
+	to, toErr := recipients(in.To)
+	cc, ccErr := recipients(in.Cc)
+	if err := errors.Join(err, toErr, ccErr); err != nil {
+		return "", err
+	}
+	d.To, d.Cc, d.InReplyTo = to, cc, bareID(in.InReplyTo)
+	for id := range strings.FieldsSeq(strings.Join(in.References, " ")) {
+		d.References = append(d.References, bareID(id))
+	}
+	// Joining a thread would make it one of the outside sender's, and so readable.
+	for _, id := range append(slices.Clone(d.References), d.InReplyTo) {
+		if thread, ok := tx.ThreadOf(id); ok && c.work.Outsider != "" && !tx.BegunBy(thread.ID, c.work.Outsider) {
+			return "", fmt.Errorf("%s began this work, and <%s> is not in a thread of theirs: send a new mail", c.work.Outsider, id)
+		}
+	}
+	return s.send(tx, c, d, in.waking)
+}
+
+type replyInput struct {
+	UID      int64  `json:"uid"`
+	Text     string `json:"text"`
+	HTML     string `json:"html,omitempty"`
+	Subject  string `json:"subject,omitempty"`
+	ReplyAll bool   `json:"replyAll,omitempty"`
+	Final    *bool  `json:"final,omitempty" jsonschema:"false: only a progress note"`
+	waking
+}
+
+func (s *Server) replyEmail(tx *store.Tx, c Caller, in replyInput) (string, error) {
+	item, err := c.item(tx, in.UID)
+	if err != nil {
+		return "", err
+	}
+	post.Take(tx, c.Sender, item.ID)
+	d := s.office.ReplyTo(tx, c.Account, item.Mail, in.ReplyAll)
+	d.Subject, d.Text, d.HTML = cmp.Or(in.Subject, d.Subject), in.Text, in.HTML
+	if in.Final != nil && !*in.Final {
+		d.Marks.Kind = email.KindNote
+	}
+	return s.send(tx, c, d, in.waking)
+}
+
+type forwardInput struct {
+	UID  int64  `json:"uid"`
+	To   string `json:"to"`
+	Text string `json:"text,omitempty"`
+	waking
+}
+
+func (s *Server) forwardEmail(ctx context.Context, c Caller, in forwardInput) (receipt string, err error) {
+	to, err := recipients(in.To)
+	if err != nil {
+		return "", err
+	}
+	m, err := s.load(ctx, func(tx *store.Tx) (store.Item, error) { return c.item(tx, in.UID) })
+	if err != nil {
+		return "", err
+	}
+	d := email.Draft{To: to, Subject: email.ForwardSubject(email.WithoutCloser(m.Mail.Subject)), Attachments: m.parsed.Attachments}
+	d.Text = text("forward", struct {
+		Text, Original string
+		Mail           store.Mail
+	}{in.Text, m.parsed.FullText, m.Mail})
+	err = s.office.Store.Write(ctx, func(tx *store.Tx) error {
+		receipt, err = s.send(tx, c, d, in.waking)
+		return err
+	})
+	return receipt, err
+}
+
+type broadcastInput struct {
+	To []string `json:"to"`
+	content
+	waking
+}
+
+func (s *Server) broadcastEmail(tx *store.Tx, c Caller, in broadcastInput) (string, error) {
+	d, err := in.draft()
+	addresses, toErr := recipients(strings.Join(in.To, ", "))
+	if err := errors.Join(err, toErr); err != nil {
+		return "", err
+	}
+	to := s.office.Distinct(addresses)
+	size := len(d.Text) + len(d.HTML)
+	for _, f := range d.Attachments {
+		size += len(f.Data)
+	}
+	if len(to) == 0 || len(to) > email.MaxRecipients || size*len(to) > email.MaxSize {
+		return "", fmt.Errorf("a broadcast takes 1 to %d recipients, and %d MiB for all its copies together", email.MaxRecipients, email.MaxSize>>20)
+	}
+	receipts := make([]string, len(to))
+	for i, address := range to {
+		d.To = post.Addresses(address)
+		if receipts[i], err = s.send(tx, c, d, in.waking); err != nil {
+			return "", fmt.Errorf("nothing was sent: %w", err)
+		}
+	}
+	return strings.Join(receipts, "\n"), nil
+}
+
+type messageInput struct {
+	Agent    string `json:"agent"`
+	Subject  string `json:"subject"`
+	Text     string `json:"text" alias:"message"`
+	Priority string `json:"priority,omitempty" jsonschema:"normal, high or urgent: a tag in the subject"`
+	expectation
+}
+
+func (s *Server) messageAgent(tx *store.Tx, c Caller, in messageInput) (string, error) {
+	agent, err := s.office.Account(tx, in.Agent)
+	if err != nil {
+		return "", err
+	}
+	d := email.Draft{To: post.Addresses(agent.Name), Subject: in.Subject, Text: in.Text}
+	switch priority := strings.ToUpper(in.Priority); priority {
+	case "", "NORMAL":
+	case "HIGH", "URGENT":
+		d.Subject = "[" + priority + "] " + d.Subject
+	default:
+		return "", fmt.Errorf("the priority must be normal, high or urgent, not %.60q", in.Priority)
+	}
+	return s.send(tx, c, d, waking{expectation: in.expectation})
+}
+
+// sent is what a sender is told.
+type sent struct {
+	Mail       store.Mail
+	Recipients []recipient
+	// Awaited are the agents whom the turn's request now waits for.
+	Awaited []string
+	// Answered is set if the turn's request needs no final message any more.
+	Answered bool
+}
+
+type recipient struct {
+	admin.Delivery
+	Outside bool
+}
+
+// send posts a draft, and says who will wake.
+func (s *Server) send(tx *store.Tx, c Caller, d email.Draft, w waking) (string, error) {
+	if w.Wake != nil {
+		d.Marks.Wake = email.ParseWake(strings.Join(w.Wake, ", "))
+	}
+	receipt, err := s.office.Send(tx, c.Sender, d, post.Terms{NoAnswer: w.ExpectReply != nil && !*w.ExpectReply})
+	if err != nil {
+		return "", err
+	}
+	turn, _ := tx.Turn(c.Turn)
+	view := sent{Mail: receipt.Mail, Answered: turn.Answered}
+	for _, d := range s.admin.Deliveries(tx, receipt.Mail.ID) {
+		view.Recipients = append(view.Recipients, recipient{d, d.UID == 0})
+	}
+	for _, sub := range post.Outstanding(tx, turn.Request) {
+		view.Awaited = append(view.Awaited, sub.Account)
+	}
+	return text("sent", view), nil
+}

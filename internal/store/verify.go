@@ -70,12 +70,16 @@ func (tx *Tx) Verify() ([]Check, error) {
 	if !slices.Equal(applied, knownMigrations()) {
 		return nil, errors.New("the store is from an older version: start the daemon, which upgrades it, and then verify it")
 	}
-	var checks []Check
+	checks := tx.check(tables)
+	return checks, tx.err
+}
+
+func (tx *Tx) check(tables []layout) (checks []Check) {
 	report := func(name string, faults []string) {
 		checks = append(checks, Check{name, len(faults) == 0, faults[:min(len(faults), maxFaults)]})
 	}
 	if report("the database's files are sound", tx.engine.damage(tx)); !checks[0].OK {
-		return checks, nil // nothing that is read from them would mean much
+		return checks // nothing that is read from them would mean much
 	}
 
 	var behind []string
@@ -93,7 +97,7 @@ func (tx *Tx) Verify() ([]Check, error) {
 		}
 		report(rule.name, faults)
 	}
-	return checks, tx.err
+	return checks
 }
 
 // Broken keeps the checks that failed.

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"net/http/pprof"
 
 	"agenticmail/dispatcher"
 	"agenticmail/internal/api"
@@ -21,6 +22,8 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		return err
 	}
 	d.socketMux.Handle(api.Prefix+"/", api.Handler(d.admin))
+	d.socketMux.HandleFunc("/debug/pprof/", pprof.Index)
+	d.socketMux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	if l := d.listeners.smtp; l != nil {
 		d.run(func(ctx context.Context) error { return smtpd.Serve(ctx, l, d.office, d.guard, d.tls) })
 	}

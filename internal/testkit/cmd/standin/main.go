@@ -4,8 +4,8 @@
 // It prints Codex's events and asks the scripted model for each step, but has
 // no sandbox and remembers no earlier turn. Beside Say, Tool and Shell it obeys
 // model.Builtin("print", line), which prints a line as it is, and
-// model.Builtin("exit", code). With STANDIN_INSTANT set, it answers "ok" at
-// once and asks no model.
+// model.Builtin("exit", code). With STANDIN_INSTANT set, it asks no model,
+// and answers at once with the time at which it started.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/pelletier/go-toml/v2"
@@ -49,7 +50,7 @@ type item struct {
 }
 
 func main() {
-	args := os.Args[1:]
+	args, started := os.Args[1:], time.Now()
 	if len(args) == 0 || args[0] != "exec" {
 		fmt.Println("codex-cli 999.0.0")
 		return
@@ -60,7 +61,7 @@ func main() {
 		session = args[i+1]
 	}
 	fmt.Printf(`{"type":"thread.started","thread_id":%q}`+"\n", session)
-	text := "ok"
+	text := fmt.Sprintf("I started at %d.", started.UnixMicro())
 	if os.Getenv("STANDIN_INSTANT") == "" {
 		text = converse(readSettings(args), string(prompt))
 	}

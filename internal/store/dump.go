@@ -184,6 +184,7 @@ func (tx *Tx) Load(b *Backup) error {
 	}
 	// The daemons that were running then do not serve this copy.
 	tx.exec("UPDATE nodes SET alive_until = 0")
+	tx.exec("UPDATE turns SET lease_until = 0 WHERE busy")
 	return tx.migrate(knownMigrations())
 }
 

@@ -58,7 +58,7 @@ func fillEveryTable(t *testing.T, tx *Tx) {
 			return next
 		})
 	}
-	tx.exec("UPDATE nodes SET alive_until = 0")
+	tx.script("UPDATE nodes SET alive_until = 0; UPDATE turns SET lease_until = 0") // as loading leaves them
 }
 
 func TestEveryTableSurvivesTheWayToPostgresAndBack(t *testing.T) {

@@ -269,11 +269,11 @@ func TestAnOutageCountsAgainstNoNodeAndNoTurn(t *testing.T) {
 				_, ok := tx.NextAccount(Claimant{Node: "b", Hosts: []string{"h"}})
 				return ok
 			}
+			tx.Beat(lease)
 			mailAgent(tx, "ada")
 			tx.SaveSession(&Session{Account: "ada", Node: "a"})
 			tx.SaveNode(&Node{Name: "a", Hosts: []string{"h"}, AliveUntil: tx.now.Add(lease)})
 			tx.StartTurn(&Turn{Account: "bob", Node: "a", LeaseUntil: tx.now.Add(lease)})
-			tx.Beat(lease)
 
 			tx.now = tx.now.Add(time.Hour)
 			early := takenOver()
@@ -282,7 +282,7 @@ func TestAnOutageCountsAgainstNoNodeAndNoTurn(t *testing.T) {
 				t.Error("a node lost its work for the time when nobody could write")
 			}
 			// However late each heartbeat is, a silent node's time does run out.
-			for range 3 {
+			for range 2 {
 				tx.now = tx.now.Add(lease)
 				tx.Beat(lease)
 			}

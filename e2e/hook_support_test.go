@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -116,7 +117,7 @@ func bridgeNotices(r *rig.Rig) []admin.Item {
 // door too long or needs an outside mailbox.
 func behindTheDoors(t *testing.T, r *rig.Rig, change func(*store.Tx, *post.Office) error) {
 	t.Helper()
-	s, err := store.Open(context.Background(), store.Options{Location: r.Home.Store()})
+	s, err := store.Open(context.Background(), store.Options{Location: cmp.Or(r.Database, r.Home.Store()), Lease: rig.Patience})
 	if err != nil {
 		t.Fatal(err)
 	}

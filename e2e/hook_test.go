@@ -84,7 +84,7 @@ func TestAFullInboxIsAFewLinesAndACount(t *testing.T) {
 		for range 500 {
 			mail := store.Mail{From: "operator@localhost", Subject: strings.Repeat("<🦉", 300), Preview: strings.Repeat("\U000E0041", 300)}
 			tx.AddMail(&mail, []byte("\r\n"), "")
-			tx.AddDelivery(&store.Delivery{Account: "codex", Mail: mail.ID, Wake: store.Pending})
+			tx.AddDelivery(&store.Delivery{Account: "codex", Mail: mail.ID, Wake: store.Pending, Reason: "waiting"})
 		}
 		return nil
 	})
@@ -248,7 +248,9 @@ func TestTheOperatorIsToldOnceWhenMailWaitsAndNoSessionIsOpen(t *testing.T) {
 }
 
 func TestOnlyATypedPromptResetsABridgesBudgets(t *testing.T) {
-	r, session, _ := startBridge(t, "claudecode")
+	r := start(t, rig.Options{StandIn: true, SQLite: true, Env: patientHook})
+	addBridge(r, "claudecode")
+	session := hookSession{r, "claudecode", "one"}
 	r.Ask("assistant", "Draw on a budget")
 	session.hear("SessionStart")
 	session.hear("Stop")

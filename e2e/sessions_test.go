@@ -13,6 +13,8 @@ import (
 	"agenticmail/hosts/claude"
 	"agenticmail/hosts/codex"
 	"agenticmail/internal/install"
+	"agenticmail/internal/post"
+	"agenticmail/internal/proc"
 	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
@@ -78,8 +80,15 @@ func TestARealSessionKnowsTheAgentsAndHearsAtEachEvent(t *testing.T) {
 		r.Send(host, "Before the start")
 		go func() {
 			<-thinking
+			defer close(mailed)
+			behindTheDoors(t, r, func(tx *store.Tx, _ *post.Office) error {
+				cli := target.Host.(hosts.Interactive)
+				if open := tx.BridgeSessions(host, 2); len(open) != 1 || !proc.Alive(open[0].PID, open[0].Born) || !cli.Holds(open[0].ID, open[0].Transcript) {
+					t.Errorf("the session does not count as open: %+v", open)
+				}
+				return nil
+			})
 			r.Send(host, "Before the stop")
-			close(mailed)
 		}()
 		personsSession(t, r, host, "Hello")
 

@@ -13,6 +13,7 @@ CREATE TABLE bridge_sessions (
     PRIMARY KEY (bridge, session_id)
 );
 CREATE INDEX bridge_sessions_heard ON bridge_sessions (bridge, heard);
+CREATE INDEX bridge_sessions_seen ON bridge_sessions (bridge, seen_at);
 CREATE INDEX bridge_sessions_used ON bridge_sessions (bridge, used_at, seen_at);
 
 -- What a digest lists, and what it only counts.

@@ -16,7 +16,7 @@ const (
 	keepSessions, keepSessionsFor = 1000, 30 * 24 * time.Hour
 	// refreshAfter is how stale a session's row may grow before an event that
 	// changes nothing else rewrites it.
-	refreshAfter = 10 * time.Minute
+	refreshAfter = time.Hour
 	// maxWrappers is how many shells and the like may stand between a CLI and its hook.
 	maxWrappers = 4
 )
@@ -126,9 +126,10 @@ func (p plan) record(tx *store.Tx) error {
 		tx.MarkPrompted(bridge)
 	}
 	// The watcher sees to whatever else the mark has passed.
-	for _, d := range p.announced {
-		settle(tx, d.ID, heardOf)
+	for i := range p.announced {
+		p.announced[i].Reason = heardOf
 	}
+	tx.FinishPending(bridge, p.announced)
 	return nil
 }
 
@@ -151,12 +152,5 @@ func settledAs(d store.Delivery, heard int64) string {
 		return heardOf
 	default:
 		return ""
-	}
-}
-
-func settle(tx *store.Tx, delivery int64, reason string) {
-	if d, _ := tx.Delivery(delivery); d.Wake == store.Pending {
-		d.Wake, d.Reason = store.Done, reason
-		tx.SaveDelivery(&d)
 	}
 }

@@ -23,7 +23,7 @@ const (
 
 // standing is where a bridge's pending mail stands. Its zero value calls for nothing.
 type standing struct {
-	// stale is mail that is still pending, though a session has heard of it or it was read.
+	// stale is mail that is still pending, with the reason why it need not be.
 	stale []store.Delivery
 	// again is when to look once more, if time alone may change things.
 	again time.Duration
@@ -42,7 +42,13 @@ func (b *Bridge) assess(tx *store.Tx) standing {
 		return standing{}
 	}
 	heard, oldest := tx.HeardUID(b.name), pending[0]
-	if stale := slices.DeleteFunc(pending, func(d store.Delivery) bool { return settledAs(d, heard) == "" }); len(stale) > 0 {
+	var stale []store.Delivery
+	for _, d := range pending {
+		if d.Reason = settledAs(d, heard); d.Reason != "" {
+			stale = append(stale, d)
+		}
+	}
+	if len(stale) > 0 {
 		return standing{stale: stale}
 	}
 	cfg := b.office.Config()
@@ -105,7 +111,7 @@ func (b *Bridge) whyNotResume(tx *store.Tx, account store.Account, sessions []st
 		return "it is on a node that is not running"
 	case !isFolder(sessions[0].Workspace):
 		return "its folder is gone"
-	case tx.DoneTurnsSince(account.Name, since) >= limits.MaxWakesPerThread:
+	case tx.SettledTurnsSince(account.Name, since) >= limits.MaxWakesPerThread:
 		return fmt.Sprintf("it has had %d such turns since you last typed in it (max_wakes_per_thread)", limits.MaxWakesPerThread)
 	case daily > 0 && tx.TokensSince(account.Name, tx.Now().Add(-24*time.Hour)) >= daily:
 		return fmt.Sprintf("it has used its %d tokens within 24 hours (daily_tokens)", daily)
@@ -153,10 +159,7 @@ func (b *Bridge) Watch(ctx context.Context) error {
 }
 
 func (b *Bridge) act(tx *store.Tx, now standing) error {
-	heard := tx.HeardUID(b.name)
-	for _, d := range now.stale {
-		settle(tx, d.ID, settledAs(d, heard))
-	}
+	tx.FinishPending(b.name, now.stale)
 	if now.resume.ID != "" {
 		tx.Signal(store.Work)
 	}

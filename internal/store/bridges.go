@@ -48,8 +48,11 @@ func (tx *Tx) SaveBridgeSession(s *BridgeSession) {
 
 // ForgetBridgeSessions drops the sessions last seen before a time, and all but the newest keep.
 func (tx *Tx) ForgetBridgeSessions(bridge string, before time.Time, keep int) {
-	tx.exec(`DELETE FROM bridge_sessions WHERE bridge = $1 AND (seen_at < $2 OR seen_at <= (
-		SELECT seen_at FROM bridge_sessions WHERE bridge = $1 ORDER BY seen_at DESC LIMIT 1 OFFSET $3))`, bridge, before, keep)
+	surplus := value[time.Time](tx, "SELECT seen_at FROM bridge_sessions WHERE bridge = $1 ORDER BY seen_at DESC LIMIT 1 OFFSET $2", bridge, keep)
+	if surplus.After(before) {
+		before = surplus
+	}
+	tx.exec("DELETE FROM bridge_sessions WHERE bridge = $1 AND seen_at <= $2", bridge, before)
 }
 
 // HeardUID is the uid up to which some session has been told of a bridge's mail.
@@ -101,7 +104,21 @@ func (tx *Tx) LastRequestAt() time.Time {
 	return value[time.Time](tx, "SELECT opened_at FROM requests ORDER BY id DESC LIMIT 1")
 }
 
-// DoneTurnsSince counts an account's successful turns that began since a time.
-func (tx *Tx) DoneTurnsSince(account string, since time.Time) int {
-	return value[int](tx, "SELECT COUNT(*) FROM turns WHERE account = $1 AND started_at >= $2 AND state = 'done'", account, since)
+// SettledTurnsSince counts an account's turns since a time, less those whose mail was to run again.
+func (tx *Tx) SettledTurnsSince(account string, since time.Time) int {
+	return value[int](tx, `SELECT COUNT(*) FROM turns WHERE account = $1 AND started_at >= $2 AND EXISTS (
+		SELECT 1 FROM deliveries WHERE turn = turns.id AND turn <> 0 AND wake IN ('done', 'failed'))`, account, since)
+}
+
+// FinishPending marks those of an account's deliveries that are still pending
+// as done, each with the reason that it carries.
+func (tx *Tx) FinishPending(account string, deliveries []Delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	for _, d := range deliveries {
+		tx.exec("UPDATE deliveries SET wake = 'done', reason = $1 WHERE id = $2 AND wake = 'pending'", d.Reason, d.ID)
+	}
+	tx.requeue(account)
+	tx.Signal(MailOf(account))
 }

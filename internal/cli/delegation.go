@@ -1,5 +1,72 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"strings"
 
-func (a *app) delegationCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/config"
+	"agenticmail/internal/term"
+)
+
+func (a *app) delegationCommands() []*cobra.Command {
+	return []*cobra.Command{a.ask(), a.jobs(), a.watchJob(), a.roles(), a.schedule()}
+}
+
+func (a *app) jobs() *cobra.Command {
+	var limit func() int
+	cmd := a.withJSON(a.command("jobs", "List the jobs that `ask` started, newest first", 0, 0, func(ctx context.Context, _ []string) error {
+		return show(ctx, a, api.Jobs, admin.JobsQuery{Limit: limit()}, func(jobs []admin.Job) {
+			header := []string{"JOB", "HOST", "ASKED", "STATE", "FOLDER", "SUBJECT"}
+			table(a, jobs, "There is no job: `agenticmail ask` starts one.", header, func(j admin.Job) []string {
+				state := cmp.Or(string(j.Outcome), "running")
+				if j.Waiting != "" {
+					state = "waiting"
+				}
+				return []string{j.ID, j.Host, term.Ago(j.AskedAt), paint(a.style, state), cell(j.Folder), cell(j.Subject)}
+			})
+		})
+	}))
+	limit = a.withLimit(cmd)
+	return cmd
+}
+
+func (a *app) roles() *cobra.Command {
+	return a.withJSON(a.command("roles", "List the roles; needs no daemon", 0, 0, func(context.Context, []string) error {
+		hostNames := a.hosts.Names()
+		cfg, err := config.Load(a.home, hostNames)
+		if err != nil {
+			return err
+		}
+		roles, err := admin.ListRoles(a.home, cfg, hostNames)
+		if err != nil {
+			return err
+		}
+		return a.present(roles, func() {
+			table(a, roles, "", []string{"ROLE", "ACCESS", "EFFORT", "TIMEOUT", "TIER", "FOR"}, func(r admin.Role) []string {
+				return a.roleCells(r, hostNames)
+			})
+			a.say("\n%s", a.style.Dim("A file NAME.md in "+line(a.home.Roles())+" adds a role, or overrides one."))
+		})
+	}))
+}
+
+func (a *app) roleCells(r admin.Role, hostNames []string) []string {
+	timeout, tier, purpose := "", []string{r.Tier}, line(r.Description)
+	if r.Timeout != 0 {
+		timeout = r.Timeout.String()
+	}
+	for _, host := range hostNames {
+		if model, ok := r.Models[host]; ok {
+			tier = append(tier, host+"="+model)
+		}
+	}
+	if r.File != "" {
+		purpose += a.style.Dim(" (your file)")
+	}
+	return []string{r.Name, string(r.Access), cell(r.Effort), timeout, line(strings.Join(tier, " ")), purpose}
+}

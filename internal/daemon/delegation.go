@@ -1,7 +1,29 @@
 package daemon
 
-import "agenticmail/internal/tools"
+import (
+	"context"
+	"log/slog"
+	"time"
 
-func (d *daemon) wireDelegation(*tools.Server) {
+	"agenticmail/internal/admin"
+	"agenticmail/internal/tools"
+)
+
+func (d *daemon) wireDelegation(server *tools.Server) {
+	server.AddDelegation()
 	d.run(d.dispatcher.RunSchedules)
+	d.run(d.forgetJobs)
+}
+
+func (d *daemon) forgetJobs(ctx context.Context) error {
+	for {
+		if err := d.office.Store.Write(ctx, admin.ForgetJobs); err != nil && ctx.Err() == nil {
+			slog.Error("cannot remove old jobs", "error", err)
+		}
+		select {
+		case <-time.After(time.Hour):
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }

@@ -1,3 +1,22 @@
 package daemon
 
-func (d *daemon) wireNotifications() {}
+import (
+	"encoding/json"
+	"net/http"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/notify"
+)
+
+// TestNotifications sends each target a notification. It can run the config's
+// commands, so it is served on the socket alone.
+var TestNotifications = api.Route[admin.None, []notify.Trial]{Endpoint: api.Endpoint{Method: http.MethodPost, Path: "/notifications/test"}}
+
+func (d *daemon) wireNotifications() {
+	notifier := notify.New(d.office, PublicEnv(d.config))
+	d.run(notifier.Run)
+	d.socketMux.HandleFunc(TestNotifications.Method+" "+api.Prefix+TestNotifications.Path, func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(notifier.Test(r.Context())) // the client has gone
+	})
+}

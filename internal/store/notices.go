@@ -48,3 +48,19 @@ func (tx *Tx) AddNotice(n *Notice) bool {
 	tx.Signal(Notices)
 	return true
 }
+
+// Notice finds a notice by its id.
+func (tx *Tx) Notice(id int64) (Notice, bool) { return find[Notice](tx, "WHERE id = $1", id) }
+
+// OldestNewNotice is when the first notice that is not yet Notified was added; zero if there is none.
+func (tx *Tx) OldestNewNotice() time.Time {
+	return value[time.Time](tx, "SELECT at FROM notices WHERE NOT notified ORDER BY id LIMIT 1")
+}
+
+// TakeNotices marks every new notice as Notified, and gives those that were
+// added since a time, oldest first.
+func (tx *Tx) TakeNotices(since time.Time) []Notice {
+	notices := list[Notice](tx, "WHERE NOT notified AND at >= $1 ORDER BY id", since)
+	tx.exec("UPDATE notices SET notified = TRUE WHERE NOT notified")
+	return notices
+}

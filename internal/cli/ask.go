@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+)
+
+// The exit codes of a job that was stopped. 124 is also timeout(1)'s.
+const (
+	exitTimeout = 124
+	exitStuck   = 125
+)
+
+type askFlags struct {
+	admin.JobSettings
+	resume string
+	watch  bool
+}
+
+func (a *app) ask() *cobra.Command {
+	var f askFlags
+	cmd := a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
+		// It would count as the operator's, to whom no budget applies.
+		if os.Getenv(hosts.AccountEnv) != "" {
+			return errors.New("a turn cannot start a job: hand work over with the call_agent or send_email tool")
+		}
+		if _, err := f.Persona(); err != nil {
+			return exit{exitUsage, err}
+		}
+		begin := a.startJob
+		if f.resume != "" {
+			begin = a.resumeJob
+		}
+		job, err := begin(ctx, f, args)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, term.For(os.Stderr).Dim(fmt.Sprintf("%s on %s, %s. If this ends early: agenticmail ask --resume %[1]s", job.ID, job.Host, job.Access)))
+		if f.watch && job.Outcome == store.StillOpen {
+			a.openJobWindow(job)
+		}
+		return a.awaitJob(ctx, job)
+	}))
+	cmd.Example = `  agenticmail ask ` + a.hosts.Names()[0] + ` --role explorer "List every place that sends mail, as path:line."
+  git diff | agenticmail ask ` + a.hosts.Names()[0] + ` --role reviewer -
+  agenticmail ask --resume job-k3m7q2xa "Skip the vendored code."`
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.Role, "role", "", "the `role` that gives the job its instructions and default settings")
+	flags.StringVar(&f.Model, "model", "", "the `model`, if not the role's or the host's")
+	flags.StringVar(&f.Effort, "effort", "", "the reasoning `effort`")
+	flags.StringVar((*string)(&f.Access), "access", "", "the access `level`: read-only (unless --role says otherwise), workspace-write or full")
+	flags.StringVar(&f.ServiceTier, "tier", "", "the provider's service `tier`: fast costs more, flex is slower")
+	flags.DurationVar((*time.Duration)(&f.Timeout), "timeout", 0, "how long the job may take, such as 20m")
+	flags.BoolVar(&f.watch, "watch", false, "open the live turn in a tmux pane, or with the config's terminal command")
+	flags.StringVar(&f.resume, "resume", "", "pick up the job with this `id`; the only argument is then a hint")
+	return cmd
+}
+
+func (a *app) startJob(ctx context.Context, f askFlags, args []string) (admin.Job, error) {
+	if len(args) == 0 {
+		return admin.Job{}, usageError("say whom to ask: %s, or an agent", strings.Join(a.hosts.Names(), ", "))
+	}
+	text, err := textOrStdin(optional(args, 1))
+	if err != nil {
+		return admin.Job{}, err
+	}
+	if strings.TrimSpace(text) == "" {
+		return admin.Job{}, usageError("the job is empty: give its text after %q, or on standard input", args[0])
+	}
+	folder, err := os.Getwd()
+	if err != nil {
+		return admin.Job{}, err
+	}
+	return callStarted(ctx, a, api.Ask, admin.NewJob{To: args[0], Text: text, Folder: folder, JobSettings: f.JobSettings})
+}
+
+func (a *app) resumeJob(ctx context.Context, f askFlags, args []string) (_ admin.Job, err error) {
+	if len(args) > 1 || f.JobSettings != (admin.JobSettings{Timeout: f.Timeout}) {
+		return admin.Job{}, usageError("a resumed job keeps its host and settings: --resume takes only a hint, --timeout, --watch and --json")
+	}
+	in := admin.Resumption{ID: f.resume, Timeout: f.Timeout}
+	// A hint is optional, so an open standard input is not waited for.
+	if len(args) == 1 && args[0] != "" {
+		if in.Hint, err = textOrStdin(args[0]); err != nil {
+			return admin.Job{}, err
+		}
+	}
+	return callStarted(ctx, a, api.ResumeJob, in)
+}
+
+// callStarted calls a route, starting the daemon first if none runs.
+func callStarted[In any](ctx context.Context, a *app, route api.Route[In, admin.Job], in In) (admin.Job, error) {
+	job, err := route.Call(ctx, a.client, in)
+	if !errors.Is(err, api.ErrNoDaemon) {
+		return job, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return job, err
+	}
+	started, err := a.ensureDaemon(ctx, self)
+	if err != nil {
+		return job, err
+	}
+	if started {
+		fmt.Fprintln(os.Stderr, "Started the daemon; `agenticmail stop` ends it.")
+	}
+	return route.Call(ctx, a.client, in)
+}
+
+// jobResult is what ask prints with --json.
+type jobResult struct {
+	admin.Job
+	Result string `json:"result"`
+}
+
+// awaitJob follows a job to its end, and prints its result or why there is none.
+func (a *app) awaitJob(ctx context.Context, job admin.Job) error {
+	following, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go a.boundWait(following, job, stop)
+	last, err := a.follow(following, job.Request)
+	if stalled := context.Cause(following); err != nil && stalled != nil {
+		job.Waiting = stalled.Error()
+		return cmp.Or(a.present(jobResult{Job: job}, func() {}), error(exit{exitTimeout, fmt.Errorf(
+			"%s could not run within %s: %w\nIt is still queued: `agenticmail ask --resume %[1]s` waits on, and `agenticmail account remove %[1]s` drops it",
+			job.ID, job.Timeout, stalled)}))
+	} else if err != nil {
+		return err
+	}
+
+	// The answer is in hand, so neither call is worth failing for.
+	if ended, err := api.Job.Call(ctx, a.client, admin.JobRef{ID: job.ID}); err == nil && ended.Request == job.Request {
+		job = ended
+	}
+	if m := last.Answer; m != nil && m.Account == store.Operator {
+		_, _ = api.Read.Call(ctx, a.client, admin.MailRef{UID: m.UID})
+	}
+	job.Outcome, job.Waiting = last.Outcome, ""
+	if last.Outcome.Succeeded() {
+		return a.present(jobResult{job, last.Text}, func() { a.printAnswer(last, false) })
+	}
+	return cmp.Or(a.present(jobResult{Job: job}, func() {}), unfinished(job, last))
+}
+
+// boundWait ends the wait for a job that cannot run when its time is up. The
+// daemon's own timeout covers only a turn that has begun.
+func (a *app) boundWait(ctx context.Context, job admin.Job, stop context.CancelCauseFunc) {
+	for {
+		select {
+		case <-time.After(time.Duration(job.Timeout)):
+		case <-ctx.Done():
+			return
+		}
+		if now, err := api.Job.Call(ctx, a.client, admin.JobRef{ID: job.ID}); errors.Is(err, api.ErrNoDaemon) {
+			stop(err)
+		} else if now.Waiting != "" {
+			stop(errors.New(now.Waiting))
+		}
+	}
+}
+
+func unfinished(job admin.Job, last admin.Update) error {
+	next := fmt.Sprintf("Its session and files are kept: `agenticmail ask --resume %s [\"a hint\"]` continues it, and `agenticmail tail %[1]s` shows every step.", job.ID)
+	switch job.Outcome {
+	case store.TimedOut:
+		return exit{exitTimeout, fmt.Errorf("%s timed out: %s\n%s", job.ID, job.Diagnosis, next)}
+	case store.Stuck:
+		return exit{exitStuck, fmt.Errorf("%s got stuck: %s\n%s", job.ID, job.Diagnosis, next)}
+	default:
+		return errors.New(cmp.Or(last.Text, job.ID+" ended unfinished: "+job.Diagnosis))
+	}
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/daemon"
+	"agenticmail/internal/notify"
+)
+
+func (a *app) notify() *cobra.Command {
+	return group("notify", "Check the places that notifications go to", a.withJSON(a.command("test", "Send each target a notification now", 0, 0, a.testNotifications)))
+}
+
+func (a *app) testNotifications(ctx context.Context, _ []string) error {
+	trials, err := daemon.TestNotifications.Call(ctx, a.client, admin.None{})
+	if err != nil {
+		return err
+	}
+	if len(trials) == 0 {
+		return errors.New("the daemon has no target: add a [[notify]] table to config.toml, and restart it")
+	}
+	err = a.present(trials, func() {
+		table(a, trials, "", []string{"TARGET", "RESULT"}, func(t notify.Trial) []string {
+			if t.Error != "" {
+				return []string{t.Target, a.style.Red(line(t.Error))}
+			}
+			return []string{t.Target, a.style.Green("taken")}
+		})
+	})
+	if err == nil && slices.ContainsFunc(trials, func(t notify.Trial) bool { return t.Error != "" }) {
+		return exit{code: exitFailure}
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+// Package notify passes the store's notices on to the places that the operator
+// has named: mail, webhooks, chats and commands.
+//
+// What each target is still to be told is in the store. So it outlasts a
+// restart, one node sends it, and each target goes at its own pace, apart from
+// the turns and from the other targets.
+package notify
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+const (
+	// quiet is how long after a notification its repeats are only counted.
+	quiet = 10 * time.Minute
+	// stale is the age at which a notice that no node had a target for is no longer news.
+	stale = time.Hour
+	// patience is how long a notice is tried for.
+	patience = 24 * time.Hour
+	// attemptTimeout bounds one attempt. Other nodes keep off for twice as long.
+	attemptTimeout = 15 * time.Second
+)
+
+// Notifier tells the targets in the config.
+type Notifier struct {
+	office *post.Office
+	// env is the environment of commands.
+	env     []string
+	targets []target
+	quiet   time.Duration
+}
+
+// New returns a notifier whose commands run in env.
+func New(office *post.Office, env []string) *Notifier {
+	return &Notifier{office: office, env: env, targets: targetsOf(office.Config().Notify), quiet: quiet}
+}
+
+// Run sends notifications until ctx ends. Without a target it leaves the
+// notices to a node that has one.
+func (n *Notifier) Run(ctx context.Context) error {
+	if len(n.targets) == 0 {
+		return nil
+	}
+	s := n.office.Store
+	var senders sync.WaitGroup
+	for _, t := range n.targets {
+		due := func(tx *store.Tx) time.Time {
+			next, _ := tx.NextNotification(t.key)
+			return next.NotBefore
+		}
+		senders.Go(func() {
+			s.WhenDue(ctx, "notify "+t.name, due, func() error { return n.sendNext(ctx, t) }, store.Notifications)
+		})
+	}
+	s.WhenDue(ctx, "read the notices", (*store.Tx).OldestNewNotice, func() error { return s.Write(ctx, n.handOut) }, store.Notices)
+	senders.Wait()
+	return nil
+}
+
+// handOut gives each new notice to the targets that want it.
+func (n *Notifier) handOut(tx *store.Tx) error {
+	tx.ForgetNotifications(tx.Now().Add(-patience))
+	for _, notice := range tx.TakeNotices(tx.Now().Add(-stale)) {
+		topic := topicOf(tx, notice)
+		for _, t := range n.targets {
+			if t.wants(notice.Kind) {
+				row := tx.Notification(t.key, topic)
+				row.Notice = notice.ID
+				row.Unsent++
+				tx.SaveNotification(&row)
+			}
+		}
+	}
+	return nil
+}
+
+// topicOf is the same for notices that repeat one another.
+func topicOf(tx *store.Tx, notice store.Notice) string {
+	switch account, _ := tx.Account(notice.Account); {
+	case notice.Kind == store.NoticeTeam:
+		return notice.Once
+	case notice.Kind == store.NoticeFailed && account.Temporary:
+		// Twenty jobs that fail together have twenty names, and most likely one cause.
+		return string(notice.Kind)
+	default:
+		return fmt.Sprint(notice.Kind, " ", notice.Account, " ", notice.Subject)
+	}
+}
+
+// sendNext claims the notification that a target is due, sends it, and records how that went.
+func (n *Notifier) sendNext(ctx context.Context, t target) error {
+	var claimed store.Notification
+	var notice store.Notice
+	err := n.office.Store.Write(ctx, func(tx *store.Tx) error {
+		if next, ok := tx.NextNotification(t.key); ok && !next.NotBefore.After(tx.Now()) {
+			claimed = next
+			claimed.NotBefore = tx.Now().Add(2 * attemptTimeout)
+			tx.SaveNotification(&claimed)
+			notice, _ = tx.Notice(claimed.Notice)
+		}
+		return nil
+	})
+	if err != nil || claimed.Unsent == 0 {
+		return err
+	}
+	failure := n.send(ctx, t, Event{notice.ID, notice.Kind, notice.Account, notice.Subject, notice.Text, claimed.Unsent, notice.At})
+	if failure != nil && ctx.Err() == nil {
+		slog.Warn("a notification was not delivered", "target", t.name, "attempt", claimed.Failures+1, "error", failure)
+	}
+	return n.office.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		row := tx.Notification(claimed.Target, claimed.Topic) // repeats may have come meanwhile
+		if failure == nil || tx.Now().Sub(notice.At) > patience {
+			row.Unsent, row.Failures, row.NotBefore = max(0, row.Unsent-claimed.Unsent), 0, tx.Now().Add(n.quiet)
+		} else {
+			backoff := max(time.Duration(n.office.Config().Dispatcher.Backoff), time.Second/10)
+			row.NotBefore = tx.Now().Add(min(backoff<<min(row.Failures, 16), quiet))
+			row.Failures++
+		}
+		tx.SaveNotification(&row)
+		return nil
+	})
+}
+
+// Trial is how a test notification fared with one target.
+type Trial struct {
+	Target string `json:"target"`
+	// Error is empty if the target took it.
+	Error string `json:"error"`
+}
+
+// Test sends every target a notification at once, whatever events it wants.
+func (n *Notifier) Test(ctx context.Context) []Trial {
+	event := Event{Kind: "test", Subject: "A test notification", Detail: "Notifications reach you here.", Count: 1, At: time.Now()}
+	trials := make([]Trial, len(n.targets))
+	var sending sync.WaitGroup
+	for i, t := range n.targets {
+		trials[i].Target = t.name
+		sending.Go(func() {
+			if err := n.send(ctx, t, event); err != nil {
+				trials[i].Error = err.Error()
+			}
+		})
+	}
+	sending.Wait()
+	return trials
+}

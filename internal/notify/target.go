@@ -1,0 +1,129 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"agenticmail/internal/config"
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+const telegramAPI = "https://api.telegram.org"
+
+// target is one [[notify]] table.
+type target struct {
+	config.Notify
+	// name is for people. key is for the store: the same on every node that has
+	// this table, wherever in its file. Neither holds a secret.
+	name, key string
+}
+
+func targetsOf(tables []config.Notify) []target {
+	var targets []target
+	for i, table := range tables {
+		t := target{table, fmt.Sprintf("%s (number %d)", table.Type, i+1), fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", table)))}
+		if !slices.ContainsFunc(targets, func(other target) bool { return other.key == t.key }) {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+func (t target) wants(kind store.NoticeKind) bool {
+	return len(t.Events) == 0 || slices.Contains(t.Events, string(kind))
+}
+
+// send makes one attempt. Its error never holds a URL or a token.
+func (n *Notifier) send(ctx context.Context, t target, e Event) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	for _, variable := range []string{t.URLEnv, t.TokenEnv} {
+		if variable != "" && secret(variable) == "" {
+			return fmt.Errorf("the variable %s is not set: set it where the daemon starts, and restart that", variable)
+		}
+	}
+	address := cmp.Or(t.URL, secret(t.URLEnv))
+	switch t.Type {
+	case "mail":
+		return n.mail(ctx, e)
+	case "command":
+		return n.command(ctx, t.Command, e)
+	case "slack":
+		return postJSON(ctx, address, e.slack())
+	case "discord":
+		return postJSON(ctx, address, e.discord())
+	case "telegram":
+		return postJSON(ctx, strings.TrimSuffix(cmp.Or(address, telegramAPI), "/")+"/bot"+secret(t.TokenEnv)+"/sendMessage", e.telegram(t.ChatID))
+	default:
+		return postJSON(ctx, address, e)
+	}
+}
+
+// secret drops the line end that a value read from a file often has.
+func secret(variable string) string { return strings.TrimSpace(os.Getenv(variable)) }
+
+// mail puts the event into the outgoing queue, which does its own retrying.
+func (n *Notifier) mail(ctx context.Context, e Event) error {
+	draft := email.Draft{To: post.Addresses(n.office.Config().OperatorEmail), Subject: e.headline(), Text: e.Detail}
+	return n.office.Store.Write(ctx, func(tx *store.Tx) error {
+		_, err := n.office.Send(tx, post.Sender{}, draft, post.Terms{})
+		return err
+	})
+}
+
+// command runs the operator's own line. The event reaches it only as input.
+func (n *Notifier) command(ctx context.Context, line string, e Event) error {
+	input, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	cmd.Env, cmd.Stdin, cmd.WaitDelay = n.env, bytes.NewReader(append(input, '\n')), attemptTimeout
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("the command failed: %w", cmp.Or(ctx.Err(), err))
+	}
+	return nil
+}
+
+// client follows no redirect, which would turn the POST into a GET that seems to succeed.
+var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+func postJSON(ctx context.Context, address string, message any) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil || request.URL.Host == "" {
+		return errors.New("the URL or the token is malformed: a URL begins with https:// or http://")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	// Its own words are left out, since servers quote the path that they refuse.
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}

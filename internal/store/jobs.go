@@ -1,0 +1,48 @@
+package store
+
+import "time"
+
+// Job marks a temporary account as one that serves a delegated job.
+type Job struct {
+	Account string
+	// Asker is the operator, or the bridge of the session that asked.
+	Asker string
+}
+
+func (*Job) table() string { return "jobs" }
+
+func (j *Job) columns() []column { return []column{{"account", &j.Account}, {"asker", &j.Asker}} }
+
+// AddJob records a job. It goes when its account does.
+func (tx *Tx) AddJob(j *Job) { upsert(tx, j, 1) }
+
+// Job finds a job by its account.
+func (tx *Tx) Job(account string) (Job, bool) { return find[Job](tx, "WHERE account = $1", account) }
+
+// Jobs lists the jobs, newest first. A limit of 0 is none.
+func (tx *Tx) Jobs(limit int) []Job {
+	w := &where{}
+	page := w.page("accounts.created_at DESC, accounts.name", limit, 0)
+	return list[Job](tx, "JOIN accounts ON accounts.name = jobs.account "+page, w.args...)
+}
+
+// JobRequest gives the latest request made of a job, other than by a turn.
+func (tx *Tx) JobRequest(account string) Request {
+	r, _ := find[Request](tx, `JOIN deliveries d ON d.mail = requests.mail AND d.account = requests.account
+		WHERE d.account = $1 AND requests.parent = 0 ORDER BY d.uid DESC LIMIT 1`, account)
+	return r
+}
+
+// IdleJobs lists the accounts of jobs that have nothing to do, and whose last
+// turn began before a time.
+func (tx *Tx) IdleJobs(before time.Time) []string {
+	return values[string](tx, `SELECT a.name FROM jobs JOIN accounts a ON a.name = jobs.account
+		WHERE a.created_at < $1 AND a.last_turn_at < $1 AND NOT a.queued
+		AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = a.name AND busy)
+		AND NOT EXISTS (SELECT 1 FROM requests WHERE requests.account = a.name AND outcome = '')`, before)
+}
+
+// LastStep gives the latest command, tool call or message in a turn's transcript.
+func (tx *Tx) LastStep(turn int64) (Event, bool) {
+	return find[Event](tx, "WHERE turn = $1 AND kind IN ('command', 'tool', 'message') ORDER BY id DESC LIMIT 1", turn)
+}

@@ -124,5 +124,5 @@ func lastStep(tx *store.Tx, turn store.Turn) string {
 	if !ok {
 		return "The model had not yet taken any step."
 	}
-	return fmt.Sprintf("Its last step, %s before the end, was the %s: %s", turn.EndedAt.Sub(step.At).Round(time.Second), step.Kind, term.Line(step.Text, 300))
+	return fmt.Sprintf("Last seen, %s before the end (%s): %s", turn.EndedAt.Sub(step.At).Round(time.Second), step.Kind, term.Line(step.Text, 300))
 }

@@ -34,12 +34,11 @@ type Notifier struct {
 	// env is the environment of commands.
 	env     []string
 	targets []target
-	quiet   time.Duration
 }
 
 // New returns a notifier whose commands run in env.
 func New(office *post.Office, env []string) *Notifier {
-	return &Notifier{office: office, env: env, targets: targetsOf(office.Config().Notify), quiet: quiet}
+	return &Notifier{office: office, env: env, targets: targetsOf(office.Config().Notify)}
 }
 
 // Run sends notifications until ctx ends. Without a target it leaves the
@@ -117,7 +116,7 @@ func (n *Notifier) sendNext(ctx context.Context, t target) error {
 	return n.office.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		row := tx.Notification(claimed.Target, claimed.Topic) // repeats may have come meanwhile
 		if failure == nil || tx.Now().Sub(notice.At) > patience {
-			row.Unsent, row.Failures, row.NotBefore = max(0, row.Unsent-claimed.Unsent), 0, tx.Now().Add(n.quiet)
+			row.Unsent, row.Failures, row.NotBefore = max(0, row.Unsent-claimed.Unsent), 0, tx.Now().Add(quiet)
 		} else {
 			backoff := max(time.Duration(n.office.Config().Dispatcher.Backoff), time.Second/10)
 			row.NotBefore = tx.Now().Add(min(backoff<<min(row.Failures, 16), quiet))

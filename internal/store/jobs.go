@@ -41,8 +41,3 @@ func (tx *Tx) IdleJobs(before time.Time) []string {
 		AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = a.name AND busy)
 		AND NOT EXISTS (SELECT 1 FROM requests WHERE requests.account = a.name AND outcome = '')`, before)
 }
-
-// LastStep gives the latest command, tool call or message in a turn's transcript.
-func (tx *Tx) LastStep(turn int64) (Event, bool) {
-	return find[Event](tx, "WHERE turn = $1 AND kind IN ('command', 'tool', 'message') ORDER BY id DESC LIMIT 1", turn)
-}

@@ -1,0 +1,289 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+	"agenticmail/internal/testkit/model"
+	"agenticmail/internal/testkit/need"
+	"agenticmail/internal/testkit/rig"
+)
+
+var jobID = regexp.MustCompile(`job-[a-z2-7]{8}`)
+
+// askCommand prepares `agenticmail ask` in the person's project.
+func askCommand(t *testing.T, r *rig.Rig, args ...string) *exec.Cmd {
+	cmd := r.Command("agenticmail", append([]string{"ask"}, args...)...)
+	cmd.Dir = personsProject(t, r)
+	return cmd
+}
+
+// askInBackground starts ask, and gives a function that waits for its standard output.
+func askInBackground(t *testing.T, cmd *exec.Cmd) (output func() string) {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	kill := func() { _ = cmd.Process.Kill() }
+	t.Cleanup(kill)
+	return func() string {
+		defer time.AfterFunc(rig.Patience, kill).Stop()
+		if err := cmd.Wait(); err != nil {
+			t.Logf("ask: %v\n%s", err, &stderr)
+		}
+		return stdout.String()
+	}
+}
+
+func latestJob(r *rig.Rig) admin.Job { return rig.Call(r, api.Jobs, admin.JobsQuery{})[0] }
+
+// modelSettings gives the model, effort and service tier that a CLI asked for.
+func modelSettings(req model.Request) string {
+	var found []string
+	for _, value := range gjson.GetMany(req.Body, "model", "reasoning.effort", "output_config.effort", "service_tier", "speed") {
+		found = append(found, value.Str)
+	}
+	return strings.Join(strings.Fields(strings.Join(found, " ")), " ")
+}
+
+func TestAJobRunsInTheCurrentFolderWithItsSettings(t *testing.T) {
+	onEachHost(t, func(t *testing.T, host string) {
+		able, usual, fast := "gpt-5.5", "gpt-5.4", "priority"
+		if host == "claudecode" {
+			able, usual, fast = "claude-opus-4-8", "claude-sonnet-4-6", "fast"
+		}
+		r := start(t, rig.Options{
+			Config: fmt.Sprintf("[hosts.%s]\ntiers = { standard = %q }", host, usual),
+			Script: model.Steps(model.Shell("echo made > made.txt"), model.Say("The result.")),
+		})
+		made := filepath.Join(personsProject(t, r), "made.txt")
+
+		plain := askCommand(t, r, host, "--model", able, "--effort", "low", "--tier", "fast")
+		plain.Stdin = strings.NewReader("\uFEFF[DONE] Look around.\r\n")
+		result := r.Exec(plain)
+		wantEqual(t, "standard output", result.Stdout, "The result.\n")
+		wantContains(t, "standard error", result.Stderr, "--resume "+latestJob(r).ID, "read-only")
+		wantEqual(t, "the flags' settings", modelSettings(awaitPrompt(r, "Look around.")), able+" low "+fast)
+		if _, err := os.Stat(made); err == nil {
+			t.Error("a job with no role or flag wrote a file")
+		}
+
+		if err := os.MkdirAll(r.Home.Roles(), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		mustWrite(t, filepath.Join(r.Home.Roles(), "Executor.md"), "Sign your work Zed.\r\n")
+		result = r.Exec(askCommand(t, r, host, "Make it.", "--role", "executor", "--json"))
+		wantEqual(t, "the JSON", gjson.Get(result.Stdout, "[result,outcome,access,timeout,outputTokens]").Raw, `["The result.","answered","workspace-write","45m",20]`)
+		wantContains(t, "the progress", result.Stderr, "echo made")
+		request := awaitPrompt(r, "Make it.")
+		wantEqual(t, "the role's settings", modelSettings(request), usual+" medium")
+		wantContains(t, "the instructions", request.Instructions, "Sign your work Zed.")
+		wantEqual(t, "the file that it made", string(readBytes(t, made)), "made\n")
+	})
+}
+
+func TestAJobThatTimedOutResumesInItsSession(t *testing.T) {
+	onEachHost(t, func(t *testing.T, host string) {
+		r := start(t, rig.Options{Script: func(req model.Request) model.Reply {
+			if !strings.Contains(req.Prompt, "Try the small one.") {
+				stall(req, nil)
+			}
+			return model.Say("Found it.")
+		}})
+		result := r.Exec(askCommand(t, r, host, "Search everything.", "--timeout", "1s", "--role", "explorer"))
+		job := latestJob(r)
+		wantEqual(t, "the exit code and output", fmt.Sprint(result.Code, result.Stdout), "124")
+		wantContains(t, "the diagnosis", result.Stderr, job.ID+" timed out", "timeout of 1s", "ask --resume "+job.ID)
+
+		wantEqual(t, "the result", r.Run("ask", "--resume", job.ID, "Try the small one.", "--timeout", "5m"), "Found it.\n")
+		request := awaitPrompt(r, "Try the small one.")
+		wantContains(t, "the resumed request", request.Body, "Search everything.", "You are an explorer", personsProject(t, r))
+		wantEqual(t, "the thread", latestJob(r).Thread, job.Thread)
+		// On a slow machine the first turn ends before the CLI has begun a session.
+		wantEqual(t, "whether the session was resumed", r.Turns(job.ID)[1].Resumed, job.SessionID != "")
+	})
+}
+
+func TestJobsRunSideBySideAndOutliveTheirCommands(t *testing.T) {
+	open := make(chan struct{})
+	r := unstarted(t, rig.Options{StandIn: true, Script: func(req model.Request) model.Reply {
+		stall(req, open)
+		return model.Say("Done with " + regexp.MustCompile(`part \w+`).FindString(req.Prompt))
+	}})
+	first, second := askCommand(t, r, "codex", "part one"), askCommand(t, r, "Codex", "part two")
+	firstOutput, secondOutput := askInBackground(t, first), askInBackground(t, second)
+	id := jobID.FindString(awaitPrompt(r, "part one").Instructions)
+	awaitPrompt(r, "part two")
+	_ = first.Process.Kill()
+	firstOutput()
+	wantEqual(t, "an open job's state", rig.Call(r, api.ResumeJob, admin.Resumption{ID: id}).Outcome, store.StillOpen)
+	againOutput := askInBackground(t, askCommand(t, r, "--resume", id))
+	close(open)
+	wantEqual(t, "the second result", secondOutput(), "Done with part two\n")
+	wantEqual(t, "the first result", againOutput(), "Done with part one\n")
+	wantEqual(t, "the first result, later", r.Run("ask", "--resume", id), "Done with part one\n")
+	wantEqual(t, "turns", states(r.Turns("")), "done done")
+	wantContains(t, "the list of jobs", r.Run("jobs"), id, "answered", "part two")
+	wantEqual(t, "a job in the roster", jobID.FindString(r.Run("account", "list")), "")
+
+	r.Settle()
+	behindTheDoors(t, r, func(tx *store.Tx, _ *post.Office) error {
+		old, _ := tx.Account(id)
+		old.CreatedAt, old.LastTurnAt = tx.Now().AddDate(0, 0, -8), tx.Now().AddDate(0, 0, -8)
+		tx.SaveAccount(&old)
+		return admin.ForgetJobs(tx)
+	})
+	wantEqual(t, "jobs left", len(rig.Call(r, api.Jobs, admin.JobsQuery{})), 1)
+	wantRefused(t, r, 1, []string{"ask", "--resume", id}, "7 days")
+}
+
+func TestAJobThatCannotFinishSaysWhy(t *testing.T) {
+	trouble := model.Builtin("print", `{"type":"error","message":"Reconnecting: stream closed"}`)
+	r := start(t, rig.Options{StandIn: true, Dispatcher: `stuck = "1ns"`, Script: func(req model.Request) model.Reply {
+		switch {
+		case strings.Contains(req.Prompt, "Continue the job"), strings.Contains(req.Instructions, "You speak in verse."):
+			return model.Say("Through.")
+		case strings.Contains(req.Prompt, "Be refused."):
+			return model.Fail(http.StatusBadRequest, "no such model")
+		case len(req.Results) >= 3:
+			stall(req, nil)
+		}
+		return trouble
+	}})
+	wantRefused(t, r, 125, []string{"ask", "codex", "Get stuck."}, "got stuck", "stream closed")
+	wantEqual(t, "the result after resuming", r.Run("ask", "--resume", latestJob(r).ID), "Through.\n")
+	wantRefused(t, r, 1, []string{"ask", "codex", "Be refused."}, "no such model")
+
+	mustWrite(t, filepath.Join(r.Dir, "poet.md"), "You speak in verse.")
+	r.Run("account", "add", "poet", "--host", "codex", "--persona", "poet.md", "--access", "full", "--model", "lyre", "--allow", "*@example.com")
+	job := rig.JSON[admin.Job](r, "ask", "poet", "Hello.")
+	wantEqual(t, "an agent's job", fmt.Sprint(job.Outcome, " ", job.Model, " ", job.Access), "answered lyre read-only")
+	wantEqual(t, "the job's allow list", len(rig.Call(r, api.Account, admin.Named{Name: job.ID}).Allow), 0)
+
+	wantRefused(t, r, 64, []string{"ask", "codex"}, "empty")
+	wantRefused(t, r, 64, []string{"ask", "codex", "x", "--tier", "turbo"}, "fast", "flex")
+	wantRefused(t, r, 64, []string{"ask", "--resume", job.ID, "--access", "full"}, "keeps its")
+	for to, want := range map[string]string{"nobody": "neither a host", "operator": "neither a host", "claudecode": "dispatcher.hosts"} {
+		_, err := api.Ask.Call(t.Context(), r.Client, admin.NewJob{To: to, Text: "x", Folder: r.Dir})
+		wantContains(t, "asking "+to, fmt.Sprint(err), want)
+	}
+	wantRefused(t, r, 1, []string{"ask", "codex", "x", "--role", "wizard"}, "explorer")
+
+	rig.Call(r, api.Pause, admin.None{})
+	wantRefused(t, r, 124, []string{"ask", "codex", "Wait.", "--timeout", "100ms"}, "agenticmail unpause", "still queued")
+}
+
+func TestWatchOpensAPaneOrATerminal(t *testing.T) {
+	program := need.Program(t, "tmux")
+	open := make(chan struct{})
+	r := start(t, rig.Options{Config: `terminal = '''sh -c 'exec "$@" > "$HOME/window"' sh '''`, Script: func(req model.Request) model.Reply {
+		if len(req.Results) == 0 {
+			return model.Shell("echo step-$((6*7))")
+		}
+		stall(req, open)
+		return model.Say("Watched.")
+	}})
+	tmux := func(args ...string) string {
+		cmd := exec.Command(program, append([]string{"-S", filepath.Join(r.Dir, "tmux"), "-f", os.DevNull}, args...)...)
+		cmd.Env, cmd.Dir = r.Env, personsProject(t, r)
+		return r.Exec(cmd).Stdout
+	}
+	t.Cleanup(func() { tmux("kill-server") })
+	const text = `It's "$(touch pwned)"; go`
+	tmux("new-session", "-d", "-x", "200", "sh", "-c", `"$0" ask codex "$1" --watch > ../result`, rig.Binary(t, "agenticmail"), text)
+	r.Until("the pane shows the command's output", func() bool { return strings.Contains(tmux("capture-pane", "-p", "-t", ":.1"), "step-42") })
+	wantContains(t, "the pane", tmux("capture-pane", "-p", "-t", ":.1"), text)
+	tmux("kill-pane", "-t", ":.1")
+
+	output := askInBackground(t, askCommand(t, r, "--resume", latestJob(r).ID, "--watch"))
+	holds := func(name, text string) func() bool {
+		return func() bool {
+			data, _ := os.ReadFile(filepath.Join(r.Dir, name))
+			return strings.Contains(string(data), text)
+		}
+	}
+	r.Until("the terminal shows the command's output", holds("home/window", "step-42"))
+	close(open)
+	wantEqual(t, "the result", output(), "Watched.\n")
+	r.Until("the first ask has the result too", holds("result", "Watched.\n"))
+	wantEqual(t, "turns", states(r.Turns("")), "done")
+	if _, err := os.Stat(filepath.Join(personsProject(t, r), "pwned")); err == nil {
+		t.Error("a shell ran the job's text")
+	}
+}
+
+func TestASessionDelegatesToTheOtherHost(t *testing.T) {
+	type args = map[string]string
+	var mu sync.Mutex
+	var results []string
+	r := start(t, rig.Options{Script: func(req model.Request) model.Reply {
+		if req.Host == model.Codex {
+			return model.Say("It is in post.go.")
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		results = req.Results
+		return model.Steps(
+			model.ServerTool("agenticmail", "ask", args{"to": "codex", "text": "Take over.", "access": "Full"}),
+			model.ServerTool("agenticmail", "ask", args{"resume": jobID.FindString(req.Prompt), "text": "Take over."}),
+			model.ServerTool("agenticmail", "ask", args{"to": "codex", "text": "Where is mail sent?", "role": "explorer"}),
+			model.ServerTool("agenticmail", "list_agents", nil),
+			model.Say("Thanks."),
+		)(req)
+	}})
+	rig.Call(r, api.Pause, admin.None{})
+	operators := rig.Call(r, api.Ask, admin.NewJob{To: "codex", Text: "Mine.", Folder: r.Dir, JobSettings: admin.JobSettings{Access: "full"}})
+	rig.Call(r, api.StopAccount, admin.Named{Name: operators.ID})
+	rig.Call(r, api.Unpause, admin.None{})
+
+	servers := fmt.Sprintf(`{"mcpServers":{"agenticmail":{"command":%q,"args":["mcp","--host","claudecode"],"alwaysLoad":true}}}`, rig.Binary(t, "agenticmail"))
+	session := exec.Command("/usr/bin/env", "claude", "-p", "Find out, unlike "+operators.ID, "--mcp-config", servers, "--allowedTools", "mcp__agenticmail")
+	session.Env, session.Dir = r.Env, personsProject(t, r)
+	result := r.Exec(session)
+	mu.Lock()
+	defer mu.Unlock()
+	if result.Code != 0 || len(results) != 4 {
+		t.Fatalf("the session: %+v, with the results %q", result, results)
+	}
+	wantContains(t, "asking for full access", results[0], "cannot give a job full access")
+	wantContains(t, "resuming the operator's job", results[1], "no claudecode session started")
+	wantContains(t, "the result", results[2], "It is in post.go.")
+	wantContains(t, "list_agents", results[3], "assistant")
+	wantEqual(t, "a job in list_agents", jobID.FindString(results[3]), "")
+	job := latestJob(r)
+	wantEqual(t, "the job", fmt.Sprint(job.Folder, " ", job.Access), personsProject(t, r)+" read-only")
+	wantEqual(t, "the answer at the bridge", r.Inbox("claudecode")[0].Wake, store.Done)
+
+	listed := gjson.Get(r.Model.Requests()[0].Body, `tools.#(name=="mcp__agenticmail__ask")`).Raw
+	if !json.Valid([]byte(listed)) || len(listed) >= 1000 {
+		t.Errorf("the tool takes %d bytes: %s", len(listed), listed)
+	}
+}
+
+func TestRolesListsBuiltInsAndYourOwn(t *testing.T) {
+	r := unstarted(t, rig.Options{Config: "[hosts.codex]\ntiers = { frontier = 'big' }"})
+	if err := os.MkdirAll(r.Home.Roles(), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	mustWrite(t, filepath.Join(r.Home.Roles(), "reviewer.md"), "---\neffort: low\n---\nBe kind.")
+	wantContains(t, "the list", r.Run("roles"), "planner", "security-reviewer", "secretary", "frontier codex=big", "(your file)")
+	wantEqual(t, "the reviewer", gjson.Get(r.Run("roles", "--json"), `#(name=="reviewer").[access,effort,text,models.codex,models.claudecode]`).Raw, `["read-only","low","Be kind.","big"]`)
+}

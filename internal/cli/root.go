@@ -30,7 +30,7 @@ func Root(hosts daemon.Hosts) *cobra.Command {
 	section("Agents", a.account(), a.turns(), a.tail(), a.cancel(), a.retry())
 	section("Handing over work", slices.Concat(a.delegationCommands(), a.teamCommands())...)
 	section("Connecting", slices.Concat(a.mailboxCommands(), a.mcpCommands(), a.hookCommands())...)
-	section("Watching", slices.Concat(a.consoleCommands(), a.doctorCommands())...)
+	section("Watching", slices.Concat(a.consoleCommands(), a.doctorCommands(), a.notifyCommands())...)
 	section("Upkeep", a.upkeepCommands()...)
 	root.AddCommand(a.withJSON(a.command("version", "Print the version", 0, 0, func(context.Context, []string) error {
 		return a.present(struct {

@@ -15,6 +15,7 @@ import (
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	notifyTypes  = []string{"mail", "webhook", "slack", "discord", "telegram", "command"}
+	notifyEvents = []string{"failed", "held", "sign-in", "limit", "team", "bridge"}
 	usualPorts   = map[string]string{
 		"imaps": "993", "imap": "143", "imap+insecure": "143",
 		"smtps": "465", "smtp": "587", "smtp+insecure": "25",
@@ -73,8 +74,8 @@ func (c *checker) notify(at key, n *Notify, operatorEmail string) {
 	if u, err := url.Parse(n.URL); n.URL != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 		c.fail(at.With("url"), "must begin with https:// or http://")
 	}
-	for i, event := range n.Events {
-		n.Events[i] = fold(event)
+	for i := range n.Events {
+		c.choice(at.With("events"), &n.Events[i], notifyEvents)
 	}
 	need := func(has bool, what string) {
 		if !has {

@@ -32,8 +32,6 @@ type job struct {
 	// before is the last turn that had any of the mail, if it is run again.
 	before  store.Turn
 	session store.Session
-	// borrowed is the id of the person's own session that a bridge continues.
-	borrowed string
 
 	folder     folder
 	transcript transcript
@@ -81,7 +79,7 @@ func (j *job) prepare(ctx context.Context, scratch string) (hosts.Turn, *hosts.F
 	p, dir := j.account.Persona, j.opts.Home
 	turn := hosts.Turn{
 		Account: j.account.Name, Workspace: j.session.Workspace, Scratch: scratch,
-		Session: j.session.ID, Borrowed: j.borrowed != "" && j.session.ID == j.borrowed, Spent: j.session.Spent,
+		Session: j.session.ID, Borrowed: j.account.Kind == store.Bridge, Spent: j.session.Spent,
 		Model: cmp.Or(p.Model, j.config.Hosts[j.turn.Host].Tiers[p.Tier]), Effort: p.Effort, ServiceTier: p.ServiceTier,
 		Access: cmp.Or(p.Access, hosts.WorkspaceWrite), Network: p.Network, MCP: p.MCP,
 		Hidden: append(j.config.SecretFiles(), dir.Private(), dir.ConfigFile()),

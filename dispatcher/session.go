@@ -27,9 +27,6 @@ func (j *job) chooseSession(tx *store.Tx) {
 			j.session = stored
 		}
 	}
-	if a.Kind == store.Bridge {
-		j.borrowed = j.session.ID
-	}
 	j.turn.SessionID, j.turn.Resumed = j.session.ID, j.session.ID != ""
 }
 

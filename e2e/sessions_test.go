@@ -201,3 +201,14 @@ func TestASessionThatTheHostHasLostIsReplacedOnce(t *testing.T) {
 	r.Until("the mail is dealt with", func() bool { return r.Inbox("claudecode")[0].Wake == store.Done })
 	wantEqual(t, "turns", states(r.Turns("claudecode")), "failed done")
 }
+
+func TestMailThatAnUnattendedTurnFailedOnReachesTheNextSession(t *testing.T) {
+	r := start(t, rig.Options{StandIn: true, Env: patientHook, Dispatcher: "bridge_wake = 'resume'\nbackoff = '1ms'", Script: model.Steps(model.Builtin("exit", "1"))})
+	addBridge(r, "codex")
+	session := hookSession{r, "codex", "00000000-0000-4000-8000-000000000000"}
+	session.hear("SessionStart")
+	r.Send("codex", "Anyone?")
+	r.Until("the operator is told", func() bool { return len(r.Inbox(store.Operator)) > 0 })
+	wantEqual(t, "the operator's mail", r.Inbox(store.Operator)[0].Subject, "A turn of codex failed")
+	wantEqual(t, "the mail that the session hears of", uidsIn(session.hear("UserPromptSubmit")), "1")
+}

@@ -100,15 +100,22 @@ func requeue(tx *store.Tx, d store.Delivery, r remedy, f hosts.Failure) {
 
 // giveUp fails a turn's mail for good, and tells the asker.
 func giveUp(tx *store.Tx, o *post.Office, turn store.Turn, outcome store.Outcome, why string) error {
+	account, _ := tx.Account(turn.Account)
+	bridge := account.Kind == store.Bridge
 	for _, d := range running(tx, turn.ID) {
 		d.Wake, d.Reason = store.Failed, fmt.Sprintf("%.300s", cmp.Or(why, string(outcome)))
+		d.Seen = d.Seen && !bridge // so that the person's next session hears of it
 		tx.SaveDelivery(&d)
 	}
 	if outcome != store.Cancelled {
-		tx.AddNotice(&store.Notice{
+		notice := store.Notice{
 			Once: fmt.Sprint("failed ", turn.ID), Kind: store.NoticeFailed, Account: turn.Account,
 			Subject: "A turn of " + turn.Account + " failed", Text: fmt.Sprintf("Turn %d: %s", turn.ID, why),
-		})
+		}
+		if bridge { // Its mail has no asker to tell.
+			return o.Tell(tx, notice)
+		}
+		tx.AddNotice(&notice)
 	}
 	if turn.Answered {
 		return nil

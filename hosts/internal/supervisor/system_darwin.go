@@ -20,30 +20,13 @@ func programAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: tr
 
 func processTable() []process {
 	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Geteuid())
-	table := make([]process, len(rows))
+	var table []process
 	for i := range rows {
-		table[i] = fromKernel(&rows[i])
+		if p, ok := inspect(int(rows[i].Proc.P_pid)); ok {
+			table = append(table, p)
+		}
 	}
 	return table
-}
-
-func inspect(pid int) (process, bool) {
-	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	if err != nil {
-		return process{}, false
-	}
-	return fromKernel(row), true
-}
-
-func fromKernel(row *unix.KinfoProc) process {
-	const zombie = 5 // SZOMB in <sys/proc.h>
-	return process{
-		pid:    int(row.Proc.P_pid),
-		parent: int(row.Eproc.Ppid),
-		group:  int(row.Eproc.Pgid),
-		born:   row.Proc.P_starttime.Nano(),
-		zombie: row.Proc.P_stat == zombie,
-	}
 }
 
 // environment returns NUL-terminated arguments and entries, or nothing if they may not be read.

@@ -1,11 +1,9 @@
 package supervisor
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -40,21 +38,6 @@ func processTable() []process {
 		}
 	}
 	return table
-}
-
-// inspect reads the fields that proc_pid_stat(5) numbers 3, 4, 5 and 22. They
-// follow the command's name, which may itself hold spaces and brackets.
-func inspect(pid int) (process, bool) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if err != nil || len(fields) < 20 {
-		return process{}, false
-	}
-	p := process{pid: pid, zombie: fields[0] == "Z"}
-	p.parent, _ = strconv.Atoi(fields[1])
-	p.group, _ = strconv.Atoi(fields[2])
-	p.born, _ = strconv.ParseInt(fields[19], 10, 64)
-	return p, true
 }
 
 // environment returns NUL-terminated entries, or nothing if they may not be read.

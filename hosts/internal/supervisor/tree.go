@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"agenticmail/internal/proc"
 )
 
 // A mark is a random word that one job's processes carry in their environment.
@@ -26,6 +28,11 @@ type process struct {
 	// born tells this process from a later one with the same pid.
 	born   int64
 	zombie bool
+}
+
+func inspect(pid int) (process, bool) {
+	p, ok := proc.Inspect(pid)
+	return process{pid: p.PID, parent: p.Parent, group: p.Group, born: p.Born, zombie: p.Zombie}, ok
 }
 
 // signal does nothing if the pid has passed to another process. On Linux the

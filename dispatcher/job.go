@@ -63,7 +63,7 @@ func (j *job) run(life context.Context, token string) {
 		j.settle(life, hosts.Outcome{Failure: failure})
 	} else {
 		turn.ToolsURL, turn.ToolsToken = j.opts.ToolsURL, token
-		turn.Leash = hosts.Leash{Lock: filepath.Join(lockRoot(j.opts.Home), j.account.Name), Until: deadlines}
+		turn.Leash = hosts.Leash{Lock: j.opts.Home.AccountLock(j.account.Name), Until: deadlines}
 		j.opts.Hosts[j.turn.Host].Run(ctx, turn, j.listener(life, ctx, stop))
 	}
 

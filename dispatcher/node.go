@@ -18,15 +18,11 @@ import (
 )
 
 func scratchRoot(dir home.Dir) string { return filepath.Join(dir.Private(), "turns") }
-func lockRoot(dir home.Dir) string    { return filepath.Join(dir.Private(), "locks") }
 
 // register records this node. The lock on its home proves that whatever ran
 // there under its name is dead, so those turns need not wait for their leases.
 func (d *Dispatcher) register(ctx context.Context) error {
 	if err := os.RemoveAll(scratchRoot(d.opts.Home)); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(lockRoot(d.opts.Home), 0o700); err != nil {
 		return err
 	}
 	d.findHosts(ctx)

@@ -124,6 +124,20 @@ func (a *Admin) Readiness(ctx context.Context) []Host {
 	return slices.Clone(p.hosts)
 }
 
+// BestHost prefers a host that is signed in to one that is only installed.
+func (a *Admin) BestHost(ctx context.Context) string {
+	hosts := a.Readiness(ctx)
+	for _, fit := range []func(Host) bool{
+		func(h Host) bool { return h.Found && h.SignedIn },
+		func(h Host) bool { return h.Found },
+	} {
+		if i := slices.IndexFunc(hosts, fit); i >= 0 {
+			return hosts[i].Name
+		}
+	}
+	return ""
+}
+
 // Pause stops new turns on every node. Those that run go on.
 func (a *Admin) Pause(ctx context.Context, _ None) (None, error) {
 	return write(ctx, a, func(tx *store.Tx) (None, error) {

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"slices"
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/store"
@@ -21,7 +20,7 @@ func (d *daemon) welcome(ctx context.Context) error {
 	if first, err := store.Get(ctx, d.office.Store, isNew); !first {
 		return err
 	}
-	starter, err := d.admin.Draft(admin.NewAccount{Persona: personas.Persona{Name: Starter, Host: bestHost(d.admin.Readiness(ctx))}})
+	starter, err := d.admin.Draft(admin.NewAccount{Persona: personas.Persona{Name: Starter, Host: d.admin.BestHost(ctx)}})
 	if err != nil {
 		return err
 	}
@@ -32,17 +31,4 @@ func (d *daemon) welcome(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// bestHost prefers a host that is signed in to one that is only installed.
-func bestHost(hosts []admin.Host) string {
-	for _, fit := range []func(admin.Host) bool{
-		func(h admin.Host) bool { return h.Found && h.SignedIn },
-		func(h admin.Host) bool { return h.Found },
-	} {
-		if i := slices.IndexFunc(hosts, fit); i >= 0 {
-			return hosts[i].Name
-		}
-	}
-	return ""
 }

@@ -63,6 +63,7 @@ func (tx *Tx) Beat(lease time.Duration) {
 // only one node, whose name changes with the machine's.
 func (tx *Tx) Adopt(node string) {
 	tx.exec("UPDATE accounts SET node = $1 WHERE node NOT IN ('', $1)", node)
+	tx.exec("UPDATE teams SET node = $1 WHERE node <> $1", node)
 	tx.exec("UPDATE sessions SET node = $1 WHERE node <> $1", node)
 	tx.exec("UPDATE turns SET node = $1 WHERE busy AND node <> $1", node)
 	tx.exec("DELETE FROM host_waits WHERE node <> $1", node)

@@ -26,7 +26,7 @@ type relation struct {
 func (p *posting) relate() {
 	for _, cited := range p.cited {
 		if r, ok := p.tx.RequestOpenedBy(cited.ID, p.sender.Name); ok && p.respondsTo(r) {
-			p.respond(r, p.marks.Kind != email.KindNote && !Waiting(p.tx, r.ID), store.Answered)
+			p.respond(r, p.marks.Kind != email.KindNote && !Waiting(p.tx, cmp.Or(r.MergedInto, r.ID)), store.Answered)
 			return
 		}
 		// Another installation says what its mail is, and only the addressee is believed.
@@ -41,8 +41,15 @@ func (p *posting) relate() {
 // respondsTo reports whether an agent's reply to the mail that opened r is a
 // response to r: it goes to the asker, while r is open or being followed up.
 func (p *posting) respondsTo(r store.Request) bool {
-	current := r.Outcome == store.StillOpen || p.turn.Request == cmp.Or(r.MergedInto, r.ID)
+	current := r.Outcome == store.StillOpen || p.turn.Request == cmp.Or(r.MergedInto, r.ID) || p.turnAnswered(r)
 	return current && (slices.Contains(p.Recipients, r.AnswerTo) || slices.Contains(p.Recipients, r.Asker))
+}
+
+// turnAnswered reports whether the sending turn has answered r, which may be
+// its own request or one that it read on the way.
+func (p *posting) turnAnswered(r store.Request) bool {
+	answer, _ := p.tx.Mail(r.Answer)
+	return p.turn.ID != 0 && answer.Turn == p.turn.ID || p.turn.Answered && p.turn.Request == cmp.Or(r.MergedInto, r.ID)
 }
 
 // respond makes the mail r's answer if final, and otherwise a note on it.

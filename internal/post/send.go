@@ -28,7 +28,7 @@ func (o *Office) Send(tx *store.Tx, from Sender, d email.Draft, terms Terms) (Re
 	}
 	p.relate()
 	if p.outcome != store.StillOpen {
-		if p.turn.Answered && p.turn.Request == cmp.Or(p.answering.MergedInto, p.answering.ID) {
+		if p.turnAnswered(p.answering) {
 			return Receipt{}, ErrAnswered
 		}
 		if err := CheckResult(p.answering.OutputSchema, d.Text); err != nil {

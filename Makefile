@@ -4,7 +4,7 @@ LDFLAGS := -X agenticmail/internal/version.Version=$(VERSION)
 # ARGS goes to the program that run, demo, soak or bench starts, and to go test.
 ARGS ?=
 
-.PHONY: build run install test test-tools lint demo soak bench dist clean help
+.PHONY: build run install test test-tools lint docs demo soak bench dist clean help
 
 build: ## Build the binaries into bin/
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -26,6 +26,9 @@ lint: ## Run golangci-lint and go vet
 	.tools/bin/golangci-lint run ./...
 	go vet ./...
 	GOOS=darwin go vet ./hosts/...
+
+docs: ## Rewrite the generated parts of the manual
+	go test ./cmd/agenticmail -run TheManualLists -update
 
 demo: ## Show the loop on the real CLIs, against a scripted model
 	@scripts/install-hosts codex claude

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"agenticmail/internal/admin"
@@ -60,7 +61,7 @@ func register[In, Out any](pattern, summary string, streams bool, serve func(*ad
 				err = serve(a, w, r, in)
 			}
 			if err != nil {
-				fail(w, err)
+				Refuse(w, StatusOf(err), err.Error())
 			}
 		}
 	}
@@ -101,6 +102,18 @@ func Handler(a *admin.Admin) http.Handler {
 	for _, e := range endpoints {
 		mux.Handle(e.Method+" "+Prefix+e.Path, e.handler(a))
 	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete}, func(method string) bool {
+			_, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL})
+			return pattern == "/"
+		})
+		if len(allowed) == 0 {
+			Refuse(w, http.StatusNotFound, "there is no route "+r.URL.Path+": docs/api.md lists them; if the daemon is an older version, `agenticmail stop` and start it again")
+			return
+		}
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		Refuse(w, http.StatusMethodNotAllowed, r.URL.Path+" takes "+strings.Join(allowed, " or ")+", not "+r.Method)
+	})
 	return mux
 }
 
@@ -125,15 +138,22 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-func fail(w http.ResponseWriter, err error) {
-	status := http.StatusBadRequest
+// StatusOf gives the HTTP status that fits an error of package admin.
+func StatusOf(err error) int {
 	_, unknown := errors.AsType[*post.UnknownAccountError](err)
 	switch {
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
-		status = http.StatusServiceUnavailable
+		return http.StatusServiceUnavailable
 	case unknown, errors.Is(err, admin.ErrNotFound):
-		status = http.StatusNotFound
+		return http.StatusNotFound
+	default:
+		return http.StatusBadRequest
 	}
+}
+
+// Refuse answers with an Error.
+func Refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(Error{Message: err.Error()}) // the client has gone
+	_ = json.NewEncoder(w).Encode(Error{Message: message}) // the client has gone
 }

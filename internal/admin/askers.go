@@ -1,0 +1,77 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"agenticmail/internal/store"
+)
+
+// maxAskedRequests bounds the requests that one picture is drawn from.
+const maxAskedRequests = 300
+
+// Asker is a party to a thread's work, with those whom it asked in turn.
+type Asker struct {
+	Address string `json:"address"`
+	// Requests counts what it was asked by the party above it; 0 at the top.
+	Requests int `json:"requests"`
+	// State is the latest request's outcome; while that is open, its mail's
+	// wake, or "waiting" when only others' answers are missing.
+	State string `json:"state,omitempty"`
+	// Thread is where the latest request was made.
+	Thread int64   `json:"thread"`
+	Asked  []Asker `json:"asked"`
+}
+
+// Askers says who asked whom in a thread, and in the work that grew from it.
+func (a *Admin) Askers(ctx context.Context, in ByID) ([]Asker, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]Asker, error) {
+		if _, ok := tx.Thread(in.ID); !ok {
+			return nil, NotFound("there is no thread %d", in.ID)
+		}
+		tops, placed := []Asker{}, map[int64]bool{}
+		var place func(under *Asker, r store.Request)
+		place = func(under *Asker, r store.Request) {
+			if placed[r.ID] || len(placed) >= maxAskedRequests {
+				return
+			}
+			placed[r.ID] = true
+			asked := askerAt(&under.Asked, a.Office.Address(r.Account))
+			asked.Requests, asked.State, asked.Thread = asked.Requests+1, requestStanding(tx, r), r.Thread
+			for _, sub := range tx.SubRequests(r.ID) {
+				place(asked, sub)
+			}
+		}
+		for _, r := range tx.ThreadRequests(in.ID, maxAskedRequests/3) {
+			if !placed[r.ID] && len(placed) < maxAskedRequests {
+				top := askerAt(&tops, r.Asker)
+				parent, _ := tx.Request(r.Parent)
+				top.Thread = cmp.Or(parent.Thread, r.Thread)
+				place(top, r)
+			}
+		}
+		return tops, nil
+	})
+}
+
+// askerAt finds an address in a list, adding it if need be.
+func askerAt(list *[]Asker, address string) *Asker {
+	i := slices.IndexFunc(*list, func(a Asker) bool { return a.Address == address })
+	if i < 0 {
+		i, *list = len(*list), append(*list, Asker{Address: address, Asked: []Asker{}})
+	}
+	return &(*list)[i]
+}
+
+func requestStanding(tx *store.Tx, r store.Request) string {
+	if r.Outcome != store.StillOpen {
+		return string(r.Outcome)
+	}
+	for _, d := range tx.DeliveriesFor(cmp.Or(r.MergedInto, r.ID)) {
+		if d.Wake == store.Running || d.Wake == store.Held || d.Wake == store.Pending && !d.Answer {
+			return string(d.Wake)
+		}
+	}
+	return "waiting"
+}

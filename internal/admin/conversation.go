@@ -1,0 +1,164 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/store"
+)
+
+// maxSearchWords bounds a search, each of whose words may read every mail.
+const maxSearchWords = 8
+
+// ThreadsQuery picks the threads in which one mail has all the words of Search.
+type ThreadsQuery struct {
+	Search string `json:"search"`
+	Page   int    `json:"page"`
+}
+
+// ThreadSummary is a thread in a list.
+type ThreadSummary struct {
+	ID      int64    `json:"id"`
+	Subject string   `json:"subject"`
+	Senders []string `json:"senders"`
+	Mails   int      `json:"mails"`
+	// Preview is the start of the latest mail.
+	Preview string `json:"preview"`
+	// Wake is running, held, pending or failed, if any of its mail is.
+	Wake   store.Wake `json:"wake,omitempty"`
+	Closed bool       `json:"closed"`
+	// Unread is set if the operator has unread mail in it.
+	Unread   bool      `json:"unread"`
+	ActiveAt time.Time `json:"activeAt"`
+}
+
+func summariseThread(tx *store.Tx, t store.Thread) ThreadSummary {
+	summary := ThreadSummary{ID: t.ID, Subject: t.Subject, Closed: t.Closed, Unread: tx.UnseenInThread(store.Operator, t.ID), ActiveAt: t.ActiveAt}
+	for _, sender := range tx.ThreadSenders(t.ID) {
+		summary.Senders, summary.Mails = append(summary.Senders, sender.Address), summary.Mails+sender.Mails
+	}
+	for _, latest := range tx.LatestInThread(t.ID, 1, 0) {
+		// A thread has no subject and no time of its own until mail in it is accepted.
+		summary.Preview, summary.Subject, summary.ActiveAt = latest.Preview, cmp.Or(t.Subject, latest.Subject), cmp.Or(t.ActiveAt, latest.StoredAt)
+	}
+	wakes := tx.ThreadWakes(t.ID)
+	for _, wake := range []store.Wake{store.Running, store.Held, store.Pending, store.Failed} {
+		if slices.Contains(wakes, wake) {
+			summary.Wake = wake
+			break
+		}
+	}
+	return summary
+}
+
+// Threads pages through everyone's threads, most recently active first.
+func (a *Admin) Threads(ctx context.Context, in ThreadsQuery) (Page[ThreadSummary], error) {
+	words := strings.Fields(in.Search)
+	if len(words) > maxSearchWords {
+		return Page[ThreadSummary]{}, fmt.Errorf("a search takes at most %d words: leave some out", maxSearchWords)
+	}
+	return read(ctx, a, func(tx *store.Tx) (Page[ThreadSummary], error) {
+		return paged(in.Page, PageSize, func(limit, offset int) []store.Thread { return tx.SearchThreads(words, limit, offset) },
+			func(t store.Thread) ThreadSummary { return summariseThread(tx, t) }), nil
+	})
+}
+
+// Conversation is a page of a thread.
+type Conversation struct {
+	ThreadSummary
+	// Page has its oldest mail first.
+	Page Page[Utterance]
+	// ReplyToMail is the mail that the operator would reply to, and ReplyTo who would get that.
+	ReplyToMail int64
+	ReplyTo     []string
+}
+
+// Utterance is a mail in a Conversation.
+type Utterance struct {
+	ThreadMail
+	// Turn is the one that sent it.
+	Turn int64
+	// Trusted is false for outside mail that nobody has accepted, whose From may be forged.
+	Trusted bool
+	// HeldIDs has, by recipient, the ids that Release and Drop take.
+	HeldIDs map[string]string
+}
+
+// Conversation gives a page of a thread, and marks the operator's mail on it as seen.
+func (a *Admin) Conversation(ctx context.Context, id int64, page int) (Conversation, error) {
+	var unseen []int64
+	c, err := read(ctx, a, func(tx *store.Tx) (c Conversation, _ error) {
+		thread, ok := tx.Thread(id)
+		if !ok {
+			return c, NotFound("there is no thread %d", id)
+		}
+		s := a.survey(tx)
+		c.ThreadSummary = summariseThread(tx, thread)
+		c.Page = paged(page, PageSize, func(limit, offset int) []store.Mail { return tx.LatestInThread(id, limit, offset) }, func(m store.Mail) Utterance {
+			u := Utterance{ThreadMail{ID: m.ID, Header: header(m), Deliveries: s.deliveries(m.ID)}, m.Turn, m.Accepted, map[string]string{}}
+			for _, d := range tx.DeliveriesOf(m.ID) {
+				u.HeldIDs[d.Account] = post.HeldID(d)
+				if d.Account == store.Operator && !d.Seen {
+					unseen = append(unseen, d.ID)
+				}
+			}
+			for _, out := range tx.OutgoingOf(m.ID) {
+				u.HeldIDs[out.Recipient] = post.HeldOutgoingID(out)
+			}
+			return u
+		})
+		if m, ok := a.lastWord(tx.LatestInThread(id, PageSize, 0)); ok {
+			c.ReplyToMail = m.ID
+			c.ReplyTo = each(a.Office.ReplyTo(tx, store.Operator, m, false).To, func(to email.Address) string { return to.Addr })
+		}
+		return c, nil
+	})
+	slices.Reverse(c.Page.Items)
+	for i := 0; i < len(c.Page.Items) && err == nil; i++ {
+		c.Page.Items[i].Body, err = a.body(ctx, c.Page.Items[i].ID)
+	}
+	if err != nil || len(unseen) == 0 {
+		return c, err
+	}
+	return write(ctx, a, func(tx *store.Tx) (Conversation, error) {
+		for _, id := range unseen {
+			if d, ok := tx.Delivery(id); ok {
+				d.Seen = true
+				tx.SaveDelivery(&d)
+			}
+		}
+		return c, nil
+	})
+}
+
+// lastWord picks the mail to reply to: the latest to or from the operator, else
+// the latest. Strangers and the daemon are not replied to.
+func (a *Admin) lastWord(newestFirst []store.Mail) (store.Mail, bool) {
+	mails := slices.DeleteFunc(newestFirst, func(m store.Mail) bool { return !m.Accepted || m.From == a.Office.Address(post.DaemonName) })
+	if len(mails) == 0 {
+		return store.Mail{}, false
+	}
+	return mails[max(0, slices.IndexFunc(mails, func(m store.Mail) bool {
+		return m.Account == store.Operator || slices.Contains(m.To, a.Office.Address(store.Operator))
+	}))], true
+}
+
+// Original gives any stored mail as it came, with the thread that it is in.
+func (a *Admin) Original(ctx context.Context, in ByID) (Header, []byte, error) {
+	var raw []byte
+	h, err := read(ctx, a, func(tx *store.Tx) (Header, error) {
+		m, ok := tx.Mail(in.ID)
+		if !ok {
+			return Header{}, NotFound("there is no mail %d", in.ID)
+		}
+		raw = tx.Raw(m.ID)
+		return header(m), nil
+	})
+	return h, raw, err
+}

@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"time"
+
+	"agenticmail/internal/login"
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+const (
+	// SignInPath is where the console takes a sign-in link.
+	SignInPath = "/sign-in"
+	// CookieLife is how long a browser stays signed in.
+	CookieLife = 30 * 24 * time.Hour
+
+	linkLife = 5 * time.Minute
+	// useGrain spares the store a write for each request.
+	useGrain = time.Minute
+)
+
+// ErrBadCredential does not say whether a secret is unknown, used up or expired.
+var ErrBadCredential = errors.New("the credential is not valid")
+
+// Token lets a script use the API over TCP.
+type Token struct {
+	Name string `json:"name"`
+	// Secret is given once, when the token is made.
+	Secret    string    `json:"token,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	UsedAt    time.Time `json:"usedAt,omitzero"`
+}
+
+// Tokens lists the tokens, without their secrets.
+func (a *Admin) Tokens(ctx context.Context, _ None) ([]Token, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]Token, error) {
+		return each(tx.APITokens(), func(c store.Credential) Token { return Token{Name: c.Name, CreatedAt: c.CreatedAt, UsedAt: c.UsedAt} }), nil
+	})
+}
+
+// AddToken makes a token that can do all that the operator can.
+func (a *Admin) AddToken(ctx context.Context, in Named) (Token, error) {
+	name, err := personas.ValidName(in.Name)
+	if err != nil {
+		return Token{}, err
+	}
+	return write(ctx, a, func(tx *store.Tx) (Token, error) {
+		if _, taken := tx.APIToken(name); taken {
+			return Token{}, fmt.Errorf("there is already a token %q: choose another name, or `agenticmail token remove %s` first", name, name)
+		}
+		return Token{Name: name, Secret: issueCredential(tx, store.Credential{Kind: store.APIToken, Name: name}), CreatedAt: tx.Now()}, nil
+	})
+}
+
+// RemoveToken revokes a token.
+func (a *Admin) RemoveToken(ctx context.Context, in Named) (None, error) {
+	name, _ := personas.ValidName(in.Name) // no token has an invalid one
+	return write(ctx, a, func(tx *store.Tx) (None, error) {
+		token, ok := tx.APIToken(name)
+		if !ok {
+			return None{}, NotFound("there is no token %q: `agenticmail token list` shows them", in.Name)
+		}
+		tx.DeleteCredential(token.Hash)
+		return None{}, nil
+	})
+}
+
+func issueCredential(tx *store.Tx, c store.Credential) (secret string) {
+	secret, c.Hash = login.NewSecret()
+	tx.AddCredential(&c)
+	return secret
+}
+
+// Admit checks a secret of one kind. The error is ErrBadCredential, or the store's.
+func (a *Admin) Admit(ctx context.Context, kind store.CredentialKind, secret string) error {
+	c, err := read(ctx, a, func(tx *store.Tx) (store.Credential, error) {
+		c, ok := tx.Credential(kind, login.Hash(secret))
+		if !ok {
+			return c, ErrBadCredential
+		}
+		return c, nil
+	})
+	if err == nil && kind == store.APIToken && time.Since(c.UsedAt) > useGrain {
+		// A full disk must not shut out the scrape that would report it.
+		_ = a.Office.Store.Write(ctx, func(tx *store.Tx) error {
+			tx.MarkUsed(c.Hash)
+			return nil
+		})
+	}
+	return err
+}
+
+// LinkQuery says how the browser reaches the console.
+type LinkQuery struct {
+	// Address is a host, or a host and port, in place of the listener's own.
+	Address string `json:"address"`
+}
+
+// Link signs one browser in to the console.
+type Link struct {
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// NewLink makes a sign-in link.
+func (a *Admin) NewLink(ctx context.Context, in LinkQuery) (Link, error) {
+	host, port, err := net.SplitHostPort(a.Listening.HTTP)
+	if err != nil {
+		return Link{}, fmt.Errorf(`the console is turned off: set http = "127.0.0.1:3830" under [listen] in %s, and restart the daemon`, a.Home.ConfigFile())
+	}
+	if net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	given, err := url.Parse("//" + in.Address)
+	if err != nil || given.Host != in.Address {
+		return Link{}, fmt.Errorf("%q is not an address: give a host, or a host and port, such as localhost:8080", in.Address)
+	}
+	link := url.URL{Scheme: "http", Host: net.JoinHostPort(cmp.Or(given.Hostname(), host), cmp.Or(given.Port(), port)), Path: SignInPath}
+	if a.Office.Config().TLS.Cert != "" {
+		link.Scheme = "https"
+	}
+	return write(ctx, a, func(tx *store.Tx) (Link, error) {
+		expires := tx.Now().Add(linkLife)
+		link.RawQuery = "code=" + issueCredential(tx, store.Credential{Kind: store.SignInLink, ExpiresAt: expires})
+		return Link{link.String(), expires}, nil
+	})
+}
+
+// SignIn uses up a link's code, and gives the secret for the browser's cookie.
+func (a *Admin) SignIn(ctx context.Context, code string) (string, error) {
+	// Looking first keeps guesses away from the store's one writer.
+	if err := a.Admit(ctx, store.SignInLink, code); err != nil {
+		return "", err
+	}
+	return write(ctx, a, func(tx *store.Tx) (string, error) {
+		link, ok := tx.Credential(store.SignInLink, login.Hash(code))
+		if !ok {
+			return "", ErrBadCredential
+		}
+		tx.DeleteCredential(link.Hash)
+		return issueCredential(tx, store.Credential{Kind: store.ConsoleCookie, ExpiresAt: tx.Now().Add(CookieLife)}), nil
+	})
+}
+
+// SignOut revokes one browser's cookie.
+func (a *Admin) SignOut(ctx context.Context, cookie string) error {
+	return a.Office.Store.Write(ctx, func(tx *store.Tx) error {
+		tx.DeleteCredential(login.Hash(cookie))
+		return nil
+	})
+}
+
+// SignOutAll revokes every browser's cookie and every unused link.
+func (a *Admin) SignOutAll(ctx context.Context, _ None) (None, error) {
+	return write(ctx, a, func(tx *store.Tx) (None, error) {
+		tx.DeleteCredentials(store.ConsoleCookie)
+		tx.DeleteCredentials(store.SignInLink)
+		return None{}, nil
+	})
+}

@@ -1,0 +1,141 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"agenticmail/internal/store"
+)
+
+// The days that a usage report covers.
+const (
+	DefaultUsageDays = 30
+	maxUsageDays     = 1000
+)
+
+// UsageQuery picks the last Days days, today included, of one account or of all.
+type UsageQuery struct {
+	Days    int    `json:"days"`
+	Account string `json:"account"`
+}
+
+// Spent is what some turns used. Day, Account and Host are set where they are all of one.
+type Spent struct {
+	Day     string `json:"day,omitempty"`
+	Account string `json:"account,omitempty"`
+	Host    string `json:"host,omitempty"`
+	Turns   int    `json:"turns"`
+	// InputTokens includes CachedTokens.
+	InputTokens  int64 `json:"inputTokens"`
+	CachedTokens int64 `json:"cachedTokens"`
+	OutputTokens int64 `json:"outputTokens"`
+	// CostUSD is null if no turn reported a cost. It leaves out the
+	// UnpricedTurns, which used tokens and reported none.
+	CostUSD       *float64 `json:"costUsd"`
+	UnpricedTurns int      `json:"unpricedTurns"`
+}
+
+// Tokens adds input and output.
+func (s Spent) Tokens() int64 { return s.InputTokens + s.OutputTokens }
+
+// Dollars is the cost as far as it was reported.
+func (s Spent) Dollars() float64 {
+	if s.CostUSD == nil {
+		return 0
+	}
+	return *s.CostUSD
+}
+
+// Cost words the cost so that an unknown one never reads as zero.
+func (s Spent) Cost() string {
+	amount := fmt.Sprintf("$%.2f", s.Dollars())
+	if s.Dollars() < 0.1 {
+		amount = fmt.Sprintf("$%.4f", s.Dollars())
+	}
+	switch {
+	case s.CostUSD == nil && s.UnpricedTurns == 0:
+		return "none"
+	case s.CostUSD == nil:
+		return "not reported"
+	case s.UnpricedTurns > 0:
+		return "at least " + amount
+	default:
+		return amount
+	}
+}
+
+// Add counts other's turns in.
+func (s *Spent) Add(other Spent) {
+	s.Turns += other.Turns
+	s.InputTokens += other.InputTokens
+	s.CachedTokens += other.CachedTokens
+	s.OutputTokens += other.OutputTokens
+	s.UnpricedTurns += other.UnpricedTurns
+	if other.CostUSD != nil {
+		s.CostUSD = new(s.Dollars() + other.Dollars())
+	}
+}
+
+// Usage is a report of tokens and cost. A turn counts on the day that it
+// began, in the daemon's time zone.
+type Usage struct {
+	Days  int   `json:"days"`
+	Total Spent `json:"total"`
+	// ByAgent and ByHost have the most tokens first. ByDay has every day, oldest first.
+	ByAgent []Spent `json:"byAgent"`
+	ByHost  []Spent `json:"byHost"`
+	ByDay   []Spent `json:"byDay"`
+	// Rows has one for each day, account and host with a turn.
+	Rows []Spent `json:"rows"`
+}
+
+// Usage adds up tokens and cost by agent, host and day.
+func (a *Admin) Usage(ctx context.Context, in UsageQuery) (Usage, error) {
+	days := cmp.Or(in.Days, DefaultUsageDays)
+	if days < 0 || days > maxUsageDays {
+		return Usage{}, fmt.Errorf("a report cannot cover %d days: give 1 to %d", days, maxUsageDays)
+	}
+	return read(ctx, a, func(tx *store.Tx) (Usage, error) {
+		account, err := a.turnOwner(tx, in.Account)
+		usage := Usage{Days: days, Rows: []Spent{}}
+		year, month, today := tx.Now().Date()
+		midnight := func(day int) time.Time { return time.Date(year, month, day, 0, 0, 0, 0, time.Local) }
+		for d := today - days + 1; d <= today; d++ {
+			// Named in UTC, because in some zones a change of clocks skips midnight.
+			day := Spent{Day: time.Date(year, month, d, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)}
+			for _, s := range tx.SpendingBetween(midnight(d), midnight(d+1)) {
+				if account != "" && s.Account != account {
+					continue
+				}
+				row := Spent{day.Day, s.Account, s.Host, s.Turns, s.InputTokens, s.CachedTokens, s.OutputTokens, nil, s.Unpriced}
+				if s.CostUSD > 0 {
+					row.CostUSD = &s.CostUSD
+				}
+				usage.Rows = append(usage.Rows, row)
+				day.Add(row)
+			}
+			usage.ByDay = append(usage.ByDay, day)
+			usage.Total.Add(day)
+		}
+		usage.ByAgent = spentBy(usage.Rows, func(row Spent) Spent { return Spent{Account: row.Account} })
+		usage.ByHost = spentBy(usage.Rows, func(row Spent) Spent { return Spent{Host: row.Host} })
+		return usage, err
+	})
+}
+
+// spentBy adds up the rows that have the same label.
+func spentBy(rows []Spent, label func(Spent) Spent) []Spent {
+	sums, places := []Spent{}, map[Spent]int{}
+	for _, row := range rows {
+		key := label(row)
+		if _, ok := places[key]; !ok {
+			places[key], sums = len(sums), append(sums, key)
+		}
+		sums[places[key]].Add(row)
+	}
+	slices.SortStableFunc(sums, func(a, b Spent) int { return cmp.Compare(b.Tokens(), a.Tokens()) })
+	return sums
+}

@@ -1,0 +1,89 @@
+package store
+
+import "time"
+
+// SearchThreads lists the threads, most recently active first, that have each
+// of the words in the sender, recipients, subject or text of one mail.
+func (tx *Tx) SearchThreads(words []string, limit, offset int) []Thread {
+	w := &where{}
+	for _, word := range words {
+		w.contains("m.sender || m.to_list || m.cc_list || m.subject || ' ' || b.text", word)
+	}
+	if len(words) > 0 {
+		w.and("m.thread = threads.id")
+		w.terms = []string{"EXISTS (SELECT 1 FROM mails m JOIN bodies b ON b.mail = m.id " + w.String() + ")"}
+	}
+	page := w.page("active_at DESC, id DESC", limit, offset)
+	return list[Thread](tx, page, w.args...)
+}
+
+// LatestInThread lists a part of a thread's mail, newest first.
+func (tx *Tx) LatestInThread(thread int64, limit, offset int) []Mail {
+	return list[Mail](tx, "WHERE thread = $1 ORDER BY id DESC LIMIT $2 OFFSET $3", thread, limit, offset)
+}
+
+// ThreadSender is an address that has written in a thread.
+type ThreadSender struct {
+	Address string
+	Mails   int
+}
+
+// ThreadSenders lists who has written in a thread, in the order that they joined.
+func (tx *Tx) ThreadSenders(thread int64) []ThreadSender {
+	return query(tx, func(s *ThreadSender) []any { return []any{&s.Address, &s.Mails} },
+		"SELECT sender, COUNT(*) FROM mails WHERE thread = $1 GROUP BY sender ORDER BY MIN(id)", thread)
+}
+
+// ThreadWakes lists the states that a thread's deliveries and outgoing mail are in.
+func (tx *Tx) ThreadWakes(thread int64) []Wake {
+	return values[Wake](tx, `SELECT d.wake FROM mails m JOIN deliveries d ON d.mail = m.id WHERE m.thread = $1
+		UNION SELECT o.state FROM mails m JOIN outgoing o ON o.mail = m.id WHERE m.thread = $1`, thread)
+}
+
+// UnseenInThread reports whether an account has unread mail in a thread.
+func (tx *Tx) UnseenInThread(account string, thread int64) bool {
+	return value[bool](tx, `SELECT EXISTS (SELECT 1 FROM mails m WHERE m.thread = $2
+		AND EXISTS (SELECT 1 FROM deliveries d WHERE d.mail = m.id AND d.account = $1 AND NOT d.seen))`, account, thread)
+}
+
+// ThreadRequests lists a thread's latest requests, oldest first.
+func (tx *Tx) ThreadRequests(thread int64, limit int) []Request {
+	return list[Request](tx, "WHERE id IN (SELECT id FROM requests WHERE thread = $1 ORDER BY id DESC LIMIT $2) ORDER BY id", thread, limit)
+}
+
+// TurnSearch picks turns. An empty field picks all.
+type TurnSearch struct {
+	Account string
+	Thread  int64
+	State   TurnState
+
+	Limit, Offset int
+}
+
+// SearchTurns lists what a search picks, newest first.
+func (tx *Tx) SearchTurns(s TurnSearch) []Turn {
+	w := &where{}
+	if s.Account != "" {
+		w.and("account = ?", s.Account)
+	}
+	if s.Thread != 0 {
+		w.and("thread = ?", s.Thread)
+	}
+	if s.State != "" {
+		w.and("state = ?", s.State)
+	}
+	page := w.page("started_at DESC, id DESC", s.Limit, s.Offset)
+	return list[Turn](tx, page, w.args...)
+}
+
+// GivenUp lists, newest first, the turns since a time that failed for good and were not retried.
+func (tx *Tx) GivenUp(since time.Time, limit int) []Turn {
+	return list[Turn](tx, `WHERE started_at >= $1 AND state = 'failed'
+		AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn = turns.id AND d.turn <> 0 AND d.wake = 'failed')
+		ORDER BY started_at DESC LIMIT $2`, since, limit)
+}
+
+// LatestEvents lists a part of a turn's transcript, newest first.
+func (tx *Tx) LatestEvents(turn int64, limit, offset int) []Event {
+	return list[Event](tx, "WHERE turn = $1 ORDER BY id DESC LIMIT $2 OFFSET $3", turn, limit, offset)
+}

@@ -1,0 +1,130 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+func (s *server) agents(r *http.Request) (http.Handler, error) {
+	accounts, err := s.admin.Accounts(r.Context(), admin.None{})
+	search := strings.TrimSpace(r.FormValue("q"))
+	accounts = slices.DeleteFunc(accounts, func(a admin.Account) bool {
+		return !strings.Contains(strings.ToLower(a.Name+" "+a.Role+" "+a.Host+" "+a.Description), strings.ToLower(search))
+	})
+	slices.SortStableFunc(accounts, func(a, b admin.Account) int { return cmp.Compare(a.Kind, b.Kind) })
+	return s.show(page{Template: "agents", Title: "Agents", Section: "agents", Data: struct {
+		Search   string
+		Accounts listing[admin.Account]
+	}{search, list(r, admin.PageOf(accounts, pageNumber(r)))}}), err
+}
+
+// personaForm is the form for a new agent, or for the one in Account.
+type personaForm struct {
+	personas.Persona
+	// TimeoutText and DailyText are as they were typed, which may not parse.
+	TimeoutText, DailyText string
+
+	Account      admin.Account
+	Roles        []admin.Role
+	Hosts, Tiers []string
+}
+
+func formOf(p personas.Persona) personaForm {
+	form := personaForm{Persona: p}
+	if p.Timeout != 0 {
+		form.TimeoutText = p.Timeout.String()
+	}
+	if p.DailyTokens != 0 {
+		form.DailyText = strconv.FormatInt(p.DailyTokens, 10)
+	}
+	return form
+}
+
+// readPersona keeps all that was typed, even when it gives an error.
+func readPersona(r *http.Request, name string) (form personaForm, err error) {
+	words := func(field string) []string { return strings.Fields(strings.ReplaceAll(r.FormValue(field), ",", " ")) }
+	form = personaForm{TimeoutText: strings.TrimSpace(r.FormValue("timeout")), DailyText: strings.TrimSpace(r.FormValue("dailyTokens"))}
+	form.Persona = personas.Persona{
+		Name: name, Description: r.FormValue("description"), Role: r.FormValue("role"), Host: r.FormValue("host"), Text: typed(r, "text"),
+		Model: r.FormValue("model"), Effort: r.FormValue("effort"), Tier: r.FormValue("tier"), ServiceTier: r.FormValue("serviceTier"),
+		Workspace: r.FormValue("workspace"), Access: hosts.Access(r.FormValue("access")), Session: r.FormValue("session"),
+		Network: r.FormValue("network") != "", WakeOnCc: r.FormValue("wakeOnCc") != "",
+		MCP: words("mcp"), Allow: words("allow"), AllowAutomated: words("allowAutomated"),
+	}
+	if form.DailyTokens, err = strconv.ParseInt(cmp.Or(form.DailyText, "0"), 10, 64); err != nil {
+		return form, fmt.Errorf("%q is not a number of tokens: write one such as 500000, or nothing for no limit", form.DailyText)
+	}
+	err = form.Timeout.UnmarshalText([]byte(cmp.Or(form.TimeoutText, "0")))
+	return form, err
+}
+
+// showPersona shows the form, with why it was refused if it was.
+func (s *server) showPersona(r *http.Request, form personaForm, refusal error) (http.Handler, error) {
+	var err error
+	if name := r.PathValue("id"); name != "" {
+		if form.Account, err = s.admin.Account(r.Context(), admin.Named{Name: name}); err != nil {
+			return nil, err
+		}
+	}
+	form.Roles, err = s.admin.Roles(r.Context(), admin.None{})
+	// An agent keeps a role whose file has gone.
+	if form.Account.Kind == store.Agent && !slices.ContainsFunc(form.Roles, func(role admin.Role) bool { return role.Name == form.Account.Role }) {
+		form.Roles = append(form.Roles, admin.Role{Persona: personas.Persona{Name: form.Account.Role}})
+	}
+	form.Hosts, form.Tiers = s.admin.HostNames(), personas.Tiers()
+	p := page{Template: "agent", Title: cmp.Or(form.Account.Name, "New agent"), Section: "agents", Data: form}
+	if err := cmp.Or(refusal, err); err != nil {
+		p = p.refusing(err)
+	}
+	return s.show(p), nil
+}
+
+func (s *server) newAgent(r *http.Request) (http.Handler, error) {
+	p := personas.Persona{Role: personas.DefaultRole}
+	for _, host := range s.admin.Readiness(r.Context()) {
+		if host.SignedIn {
+			p.Host = cmp.Or(p.Host, host.Name)
+		}
+	}
+	return s.showPersona(r, formOf(p), nil)
+}
+
+func (s *server) addAgent(r *http.Request) (http.Handler, error) {
+	form, err := readPersona(r, strings.TrimSpace(r.FormValue("name")))
+	var added admin.Account
+	if err == nil {
+		added, err = s.admin.AddAccount(r.Context(), admin.NewAccount{Persona: form.Persona})
+	}
+	if err != nil {
+		return s.showPersona(r, form, err)
+	}
+	return confirm("/agents/"+added.Name, "added"), nil
+}
+
+func (s *server) agent(r *http.Request) (http.Handler, error) {
+	account, err := s.admin.Account(r.Context(), named(r))
+	if err != nil {
+		return nil, err
+	}
+	return s.showPersona(r, formOf(account.Persona), nil)
+}
+
+func (s *server) saveAgent(r *http.Request) (http.Handler, error) {
+	form, err := readPersona(r, r.PathValue("id"))
+	if err == nil {
+		_, err = s.admin.SetAccount(r.Context(), form.Persona)
+	}
+	if err != nil {
+		return s.showPersona(r, form, err)
+	}
+	return confirm(r.URL.EscapedPath(), "saved"), nil
+}

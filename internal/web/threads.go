@@ -1,0 +1,91 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html/template"
+	"mime"
+	"net/http"
+	"time"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/email"
+)
+
+func (s *server) threads(r *http.Request) (http.Handler, error) {
+	search := r.FormValue("q")
+	found, err := s.admin.Threads(r.Context(), admin.ThreadsQuery{Search: search, Page: pageNumber(r)})
+	return s.show(page{Template: "threads", Title: "Threads", Section: "threads", Data: struct {
+		Search  string
+		Threads listing[admin.ThreadSummary]
+	}{search, list(r, found)}}), err
+}
+
+func (s *server) thread(r *http.Request) (http.Handler, error) {
+	id := number(r.PathValue("id"))
+	conversation, err := s.admin.Conversation(r.Context(), id, pageNumber(r))
+	askers, askersErr := s.admin.Askers(r.Context(), admin.ByID{ID: id})
+	turns, turnsErr := s.admin.History(r.Context(), admin.HistoryQuery{Thread: id})
+	return s.show(page{Template: "thread", Title: cmp.Or(conversation.Subject, "Thread"), Section: "threads", Data: struct {
+		admin.Conversation
+		Shown listing[admin.Utterance]
+		Tree  tree
+		Turns admin.Page[admin.TitledTurn]
+	}{conversation, list(r, conversation.Page), drawTree(askers), turns}}), cmp.Or(err, askersErr, turnsErr)
+}
+
+func (s *server) held(r *http.Request) (http.Handler, error) {
+	held, err := s.admin.Held(r.Context(), admin.None{})
+	return s.show(page{Template: "held", Title: "Held mail", Section: "held", Data: list(r, admin.PageOf(held, pageNumber(r)))}), err
+}
+
+func (s *server) parsedMail(r *http.Request) (admin.Header, *email.Mail, error) {
+	header, raw, err := s.admin.Original(r.Context(), admin.ByID{ID: number(r.PathValue("id"))})
+	if err != nil {
+		return header, nil, err
+	}
+	m, err := email.Parse(raw)
+	return header, m, err
+}
+
+// original shows a mail whole: its own HTML if it has any, and its quoted history.
+func (s *server) original(r *http.Request) (http.Handler, error) {
+	header, m, err := s.parsedMail(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.show(page{Template: "mail", Title: cmp.Or(header.Subject, "Mail"), Section: "threads", Data: struct {
+		admin.Header
+		ID, Text string
+		HTML     template.HTML
+	}{header, r.PathValue("id"), m.FullText, template.HTML(email.SanitizeHTML(m.HTML))}}), nil
+}
+
+func (s *server) source(r *http.Request) (http.Handler, error) {
+	id := number(r.PathValue("id"))
+	_, raw, err := s.admin.Original(r.Context(), admin.ByID{ID: id})
+	return download(fmt.Sprintf("mail-%d.eml", id), raw), err
+}
+
+func (s *server) attachment(r *http.Request) (http.Handler, error) {
+	_, m, err := s.parsedMail(r)
+	if err != nil {
+		return nil, err
+	}
+	i := number(r.PathValue("file"))
+	if i < 0 || i >= int64(len(m.Attachments)) {
+		return nil, admin.NotFound("the mail has no such attachment")
+	}
+	return download(m.Attachments[i].Name, m.Attachments[i].Data), nil
+}
+
+// download gives a file that no browser shows or runs, whatever is in it.
+func download(name string, data []byte) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/octet-stream")
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	})
+}

@@ -75,13 +75,13 @@ func prose(text string) template.HTML {
 // tone is the class that colours a state by how well it bodes.
 func tone(state any) string {
 	switch fmt.Sprint(state) {
-	case "done", "answered", "ready", "passed", "connected":
+	case "done", "answered", "ready", "passed", "watching":
 		return "good"
-	case "running":
+	case "running", "ending":
 		return "busy"
-	case "pending", "waiting", "held", "stopped", "unclaimed", "interrupted", "not signed in":
+	case "pending", "waiting", "held", "stopped", "unclaimed", "interrupted", "conflicted", "not signed in":
 		return "wary"
-	case "failed", "timeout", "stuck":
+	case "failed", "failing", "timeout", "stuck":
 		return "bad"
 	default:
 		return "calm"

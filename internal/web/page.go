@@ -164,7 +164,10 @@ func list[T any](r *http.Request, p admin.Page[T]) listing[T] {
 func (s *server) changes(w http.ResponseWriter, r *http.Request) {
 	// Not all that a page shows is signalled: ages grow, and limits lift.
 	const anyway = 20 * time.Second
-	topics := []store.Topic{store.Work, store.Accounts, store.Requests, store.Turns, store.Notices, store.Outbound, store.MailOf(store.Operator)}
+	topics := []store.Topic{
+		store.Work, store.Accounts, store.Requests, store.Turns, store.Notices, store.Outbound,
+		store.Teams, store.Schedules, store.MailOf(store.Operator),
+	}
 	if r.URL.Query().Has("transcripts") {
 		topics = append(topics, store.Transcripts)
 	}

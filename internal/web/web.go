@@ -102,6 +102,9 @@ func (s *server) console() http.Handler {
 		"POST /agents/{id}/reset":  act(s.admin.ResetAccount, named, "reset"),
 		"POST /agents/{id}/remove": act(s.admin.RemoveAccount, named, "removed"),
 
+		"GET /teams":      s.teams,
+		"GET /teams/{id}": s.team,
+
 		"GET /schedules":              s.schedules,
 		"POST /schedules":             s.addSchedule,
 		"POST /schedules/{id}/run":    act(s.admin.RunSchedule, named, "ran"),

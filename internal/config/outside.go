@@ -35,6 +35,9 @@ func (c *checker) mailboxes(mailboxes []Mailbox) {
 				c.fail(at.With("account"), "is wrong: %v", err)
 			}
 		}
+		if m.Account == "" && strings.Contains(m.Address, "+") {
+			c.fail(at.With("address"), "is %s; give it without the + and its tag, since the tag chooses the agent", m.Address)
+		}
 		c.server(at, "imap", &m.IMAP)
 		c.server(at, "smtp", &m.SMTP)
 		if countSet(m.PasswordEnv, m.PasswordFile, m.PasswordCommand, m.TokenCommand) != 1 {

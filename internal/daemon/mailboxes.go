@@ -1,3 +1,14 @@
 package daemon
 
-func (d *daemon) wireMailboxes() {}
+import (
+	"context"
+
+	"agenticmail/internal/relay"
+)
+
+func (d *daemon) wireMailboxes() {
+	d.run(func(ctx context.Context) error {
+		relay.Run(ctx, d.office)
+		return nil
+	})
+}

@@ -41,6 +41,9 @@ type Mail struct {
 	MessageID  string
 	InReplyTo  string
 	References []string
+	// SentAs is the id under which Readdress sent the mail, whatever a relay has
+	// made of Message-ID since.
+	SentAs string
 
 	// From is the first author. Authors counts those in all From headers, so
 	// that a mail with several is never taken for one sender's.

@@ -11,6 +11,7 @@ const (
 	wakeField = "X-AgenticMail-Wake"
 	hopsField = "X-AgenticMail-Hops"
 	kindField = "X-AgenticMail-Kind"
+	idField   = "X-AgenticMail-Id"
 )
 
 // Parse reads a mail, however malformed, as well as it can be read. Its only
@@ -43,6 +44,15 @@ func Parse(raw []byte) (*Mail, error) {
 	return m, nil
 }
 
+// ParseHeader reads a mail's header alone, and as much of it as is within the
+// limit. It says whom a mail is for before its body is fetched, or when Parse refuses it.
+func ParseHeader(raw []byte) *Mail {
+	h, _, _ := splitHeader(unwrap(raw[:min(len(raw), MaxHeader)]))
+	m := readHeader(h)
+	m.Automated, m.Bounce = automated(h, m, &part{})
+	return m
+}
+
 func readHeader(h header) *Mail {
 	// Raw 8-bit text in a header is most likely in the charset of the body.
 	_, params := mediaType(h.get("Content-Type"))
@@ -54,6 +64,7 @@ func readHeader(h header) *Mail {
 		MessageID:  first(messageIDs(h.get("Message-ID"))),
 		InReplyTo:  first(messageIDs(h.get("In-Reply-To"))),
 		References: messageIDs(strings.Join(h.all("References"), " ")),
+		SentAs:     first(messageIDs(h.get(idField))),
 		ReplyTo:    addressList(h.all("Reply-To"), label),
 		To:         addressList(h.all("To"), label),
 		Cc:         addressList(h.all("Cc"), label),

@@ -12,6 +12,8 @@ type Outgoing struct {
 	Reason    string
 	Attempts  int
 	NotBefore time.Time
+	// Mailbox is the address of the one to send through.
+	Mailbox string
 }
 
 func (*Outgoing) table() string { return "outgoing" }
@@ -19,7 +21,7 @@ func (*Outgoing) table() string { return "outgoing" }
 func (o *Outgoing) columns() []column {
 	return []column{
 		{"id", &o.ID}, {"mail", &o.Mail}, {"recipient", &o.Recipient}, {"state", &o.State},
-		{"reason", &o.Reason}, {"attempts", &o.Attempts}, {"not_before", &o.NotBefore},
+		{"reason", &o.Reason}, {"attempts", &o.Attempts}, {"not_before", &o.NotBefore}, {"mailbox", &o.Mailbox},
 	}
 }
 
@@ -44,4 +46,10 @@ func (tx *Tx) OutgoingOf(mail int64) []Outgoing {
 // OutgoingIn lists the queued mail in one state, oldest first.
 func (tx *Tx) OutgoingIn(state Wake) []Outgoing {
 	return list[Outgoing](tx, "WHERE state = $1 ORDER BY id", state)
+}
+
+// SentTo lists the mail that last went out to an address, newest first.
+func (tx *Tx) SentTo(recipient string, limit int) []Mail {
+	return list[Mail](tx, `JOIN outgoing o ON o.mail = mails.id
+		WHERE o.recipient = $1 AND o.state IN ('pending', 'done') ORDER BY o.id DESC LIMIT $2`, recipient, limit)
 }

@@ -1,0 +1,116 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"agenticmail/internal/config"
+	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/relay"
+	"agenticmail/internal/store"
+)
+
+// Mailbox is the state of a watched mailbox.
+type Mailbox struct {
+	Address string `json:"address"`
+	// Account is empty for a mailbox that plus-addresses share.
+	Account string `json:"account,omitempty"`
+	// State is connecting, watching or failing.
+	State string    `json:"state"`
+	Since time.Time `json:"since,omitzero"`
+	Node  string    `json:"node,omitempty"`
+	// Fault is why the mailbox cannot be read.
+	Fault string `json:"fault,omitempty"`
+	// Queued counts the mail that waits to go out, once for each recipient,
+	// and SendFault says why it waits.
+	Queued    int    `json:"queued"`
+	SendFault string `json:"sendFault,omitempty"`
+}
+
+// Mailboxes gives the state of each watched mailbox.
+func (a *Admin) Mailboxes(ctx context.Context, _ None) ([]Mailbox, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]Mailbox, error) { return a.mailboxStates(tx), nil })
+}
+
+func (a *Admin) mailboxStates(tx *store.Tx) []Mailbox {
+	return each(a.Office.Config().Mailboxes, func(box config.Mailbox) Mailbox {
+		watch, queued := tx.MailboxDuty(box.Address, store.WatchJob), a.Office.Queued(tx, box.Address)
+		m := Mailbox{
+			Address: box.Address, Account: box.Account, State: "connecting", Since: watch.Since, Node: watch.Node, Fault: watch.Fault,
+			Queued: len(queued), SendFault: tx.MailboxDuty(box.Address, store.SendJob).Fault,
+		}
+		if watch.Working {
+			m.State = "watching"
+		} else if watch.Fault != "" {
+			m.State = "failing"
+		}
+		if m.SendFault == "" && len(queued) > 0 && queued[0].Attempts > 0 {
+			m.SendFault = queued[0].Recipient + " is " + queued[0].Reason
+		}
+		return m
+	})
+}
+
+// TestMailboxes signs in to both servers of each mailbox, with the daemon's own environment.
+func (a *Admin) TestMailboxes(ctx context.Context, _ None) ([]relay.Check, error) {
+	return relay.Test(ctx, a.Office.Config().Mailboxes), nil
+}
+
+// InvitationRef picks one sender's secret address for an account.
+type InvitationRef struct {
+	Name   string `json:"name"`
+	Sender string `json:"sender"`
+}
+
+// Invitation is a secret plus-address, by which one sender reaches one account.
+type Invitation struct {
+	Account string `json:"account"`
+	Sender  string `json:"sender"`
+	Address string `json:"address"`
+}
+
+func (a *Admin) resolveInvitation(tx *store.Tx, in InvitationRef) (Invitation, error) {
+	account, err := a.Office.Account(tx, in.Name)
+	if err != nil {
+		return Invitation{}, err
+	}
+	senders, err := email.ParseAddresses(in.Sender)
+	if err != nil || len(senders) != 1 {
+		return Invitation{}, fmt.Errorf("%q is not one mail address, such as ada@example.com", in.Sender)
+	}
+	return Invitation{Account: account.Name, Sender: senders[0].Addr}, nil
+}
+
+// Invite gives a sender's secret address for an account, and makes one if there is none.
+func (a *Admin) Invite(ctx context.Context, in InvitationRef) (Invitation, error) {
+	return write(ctx, a, func(tx *store.Tx) (Invitation, error) {
+		i, err := a.resolveInvitation(tx, in)
+		if err == nil {
+			i.Address, err = a.Office.Invite(tx, i.Account, i.Sender)
+		}
+		return i, err
+	})
+}
+
+// Invitations lists an account's secret addresses.
+func (a *Admin) Invitations(ctx context.Context, in Named) ([]Invitation, error) {
+	return read(ctx, a, func(tx *store.Tx) ([]Invitation, error) {
+		account, err := a.Office.Account(tx, in.Name)
+		return each(tx.Invitations(account.Name), func(i store.Invitation) Invitation {
+			return Invitation{i.Account, i.Sender, a.Office.AddressFor(tx, i.Account, i.Sender)}
+		}), err
+	})
+}
+
+// RevokeInvitation ends a secret address for good.
+func (a *Admin) RevokeInvitation(ctx context.Context, in InvitationRef) (None, error) {
+	return write(ctx, a, func(tx *store.Tx) (None, error) {
+		i, err := a.resolveInvitation(tx, in)
+		if sender, _ := post.SplitTag(i.Sender); err == nil && !tx.DeleteInvitation(i.Account, sender) {
+			err = NotFound("%s has no secret address for %s: `agenticmail account address %[2]s` lists those that exist", i.Sender, i.Account)
+		}
+		return None{}, err
+	})
+}

@@ -1,0 +1,136 @@
+package post
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agenticmail/internal/config"
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+)
+
+// recentSent is how far back, in mails to one address, a reply with no known id is traced.
+const recentSent = 100
+
+// destinations lists every address that a mail says it went to.
+func destinations(m *email.Mail) []string {
+	return append(bare(slices.Concat(m.To, m.Cc, m.Bcc)), m.DeliveredTo...)
+}
+
+// Addressees names the accounts that a mail in a watched mailbox is for. There
+// are none for the owner's other mail, or for our own coming back. It needs
+// only the mail's header, and fails if the mailbox's own account is missing.
+func (o *Office) Addressees(tx *store.Tx, box config.Mailbox, m *email.Mail) ([]string, error) {
+	if m.SentAs != "" && slices.ContainsFunc(tx.MailsByMessageID(m.SentAs), func(sent store.Mail) bool { return !sent.Outside }) {
+		return nil, nil
+	}
+	if box.Account != "" {
+		_, err := o.Account(tx, box.Account)
+		return []string{box.Account}, err
+	}
+	var names []string
+	for _, address := range destinations(m) {
+		if !sameMailbox(address, box.Address) || len(names) == email.MaxRecipients {
+			continue
+		}
+		if a, err := o.Account(tx, address); err == nil && !slices.Contains(names, a.Name) {
+			names = append(names, a.Name)
+		}
+	}
+	return names, nil
+}
+
+// Receive posts a letter from a watched mailbox, whose Recipients are its
+// Addressees. It completes the Proof with the secret addresses that were used.
+func (o *Office) Receive(tx *store.Tx, box config.Mailbox, l Letter) error {
+	l.Outside = o.weigh(tx, l)
+	if l.Outside.Authenticated || len(l.Outside.Invited) > 0 {
+		traceReply(tx, l.Mail)
+	}
+	receipt, err := o.Post(tx, l)
+	if receipt.Mail.ID != 0 {
+		tx.SetMailboxOf(receipt.Mail.ID, box.Address)
+	}
+	return err
+}
+
+func (o *Office) weigh(tx *store.Tx, l Letter) *Proof {
+	proof := *l.Outside
+	switch _, local := o.Local(l.Mail.From.Addr); {
+	case local && proof.Authenticated:
+		// No answer to it would leave the installation, and it could pose as an account.
+		return &Proof{Why: l.Mail.From.Addr + " is one of this installation's own addresses; if it is yours, make it operator_email, and keep domain apart from senders' domains"}
+	case !local:
+		proof.Invited = slices.DeleteFunc(slices.Clone(l.Recipients), func(name string) bool { return !invited(tx, l.Mail, name) })
+	}
+	return &proof
+}
+
+// traceReply finds the thread of a reply that cites no id of ours, because a
+// relay replaced that and the client kept no References. It must be from
+// someone whom we have mailed under that subject, in one thread only.
+func traceReply(tx *store.Tx, m *email.Mail) {
+	known := func(id string) bool {
+		_, ok := tx.ThreadOf(id)
+		return ok
+	}
+	if m.InReplyTo == "" || known(m.InReplyTo) || slices.ContainsFunc(trimReferences(m.References), known) {
+		return
+	}
+	threads := map[int64]bool{}
+	for _, sent := range tx.SentTo(m.From.Addr, recentSent) {
+		if email.ReplySubject(sent.Subject) == email.ReplySubject(m.Subject) {
+			threads[sent.Thread] = true
+		}
+	}
+	for thread := range threads {
+		if len(threads) == 1 {
+			tx.Link(m.InReplyTo, thread)
+		}
+	}
+}
+
+// Refuse reports a letter from a watched mailbox that cannot be taken in, of
+// which only the header need be known. A trusted sender is told, and so is the
+// operator: of strangers' mail once a day, and without its words.
+func (o *Office) Refuse(tx *store.Tx, box config.Mailbox, l Letter, why error) error {
+	l.Outside = o.weigh(tx, l)
+	p, err := o.prepare(tx, l, Terms{})
+	if err != nil {
+		return err
+	}
+	report := heldReport{From: p.mail.From, To: strings.Join(l.Recipients, ", "), Subject: p.mail.Subject, Reason: why.Error()}
+	notice := store.Notice{Once: "refused " + p.mail.From + " " + p.mail.MessageID, Kind: store.NoticeFailed, Subject: "Mail to " + box.Address + " was refused"}
+	for _, name := range l.Recipients {
+		account, _ := tx.Account(name)
+		if p.distrust(account) != "" {
+			continue
+		}
+		notice.Text = text("refused", report)
+		if !tx.AddNotice(&notice) {
+			return nil
+		}
+		d := email.Draft{
+			To: Addresses(store.Operator), Subject: email.ReplySubject(p.mail.Subject), Text: notice.Text,
+			InReplyTo: p.mail.MessageID, References: p.mail.References,
+		}
+		if !p.automated() {
+			d.To = Addresses(p.answerTo(account), store.Operator)
+		}
+		_, err := o.Send(tx, Sender{}, d, Terms{})
+		return err
+	}
+	report.From, report.Subject = "an untrusted sender", "(withheld)"
+	notice.Once, notice.Text = "refused "+box.Address+" "+tx.Now().UTC().Format(time.DateOnly), text("refused", report)
+	return o.Tell(tx, notice)
+}
+
+// ReportOutage tells the operator, once for each outage, that a mailbox's server cannot be used.
+func (o *Office) ReportOutage(tx *store.Tx, d store.MailboxDuty) error {
+	return o.Tell(tx, store.Notice{
+		Once: fmt.Sprint("mailbox ", d.Mailbox, " ", d.Job, " ", d.Since.UnixMilli()),
+		Kind: store.NoticeSignIn, Subject: "The mailbox " + d.Mailbox + " needs your attention", Text: text("mailbox", d),
+	})
+}

@@ -21,14 +21,6 @@ func (e *LimitError) Error() string {
 	return "the mail is past the limit of " + e.Limit + ": " + e.Cure
 }
 
-// CheckSize refuses a mail of so many bytes, if that is past the limit.
-func CheckSize(size int64) error {
-	if size > MaxSize {
-		return tooLarge()
-	}
-	return nil
-}
-
 func tooLarge() error {
 	return &LimitError{fmt.Sprintf("%d MiB in size", MaxSize>>20), "send large files in several mails, or as a link or path"}
 }

@@ -9,20 +9,15 @@ import (
 	"agenticmail/internal/web"
 )
 
-func (d *daemon) wireConsole() {
-	l := d.listeners.http
-	if l == nil {
-		return
+func (d *daemon) wireConsole(ctx context.Context) error {
+	if d.listeners.http == nil {
+		return nil
 	}
 	var certificate *x509.Certificate
 	if d.tls != nil {
-		l, certificate = tls.NewListener(l, d.tls), d.tls.Certificates[0].Leaf
+		d.listeners.http, certificate = tls.NewListener(d.listeners.http, d.tls), d.tls.Certificates[0].Leaf
 	}
-	measured, err := metrics.Handler(d.admin.Life, d.office.Store, d.config.Node, d.config.Dispatcher.Hosts)
-	d.run(func(ctx context.Context) error {
-		if err != nil {
-			return err
-		}
-		return serveHTTP(ctx, l, web.Handler(d.admin, measured, certificate))
-	})
+	measured, err := metrics.Handler(ctx, d.office.Store, d.config.Node, d.config.Dispatcher.Hosts)
+	d.console = web.Handler(d.admin, measured, certificate)
+	return err
 }

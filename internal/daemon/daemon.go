@@ -43,6 +43,8 @@ type daemon struct {
 
 	// socketMux serves the operator, and toolsMux the turns.
 	socketMux, toolsMux *http.ServeMux
+	// console is nil if the HTTP listener is off.
+	console http.Handler
 	// services run until their context ends. An error from one stops the daemon.
 	services []func(context.Context) error
 }
@@ -67,7 +69,7 @@ func StoreOptions(dir home.Dir, cfg *config.Config) store.Options {
 }
 
 // Run serves until ctx ends or the operator says stop. The doors then close at
-// once, while the socket and the tools stay until the turns have drained.
+// once, while the socket, the tools and the console stay until the turns have drained.
 func Run(ctx context.Context, opts Options) error {
 	cfg, err := config.Load(opts.Home, opts.Hosts.Names())
 	if err != nil {
@@ -111,6 +113,9 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	group.Go(func() error { return serveHTTP(draining, d.listeners.socket, d.socketMux) })
 	group.Go(func() error { return serveHTTP(draining, d.listeners.tools, d.toolsMux) })
+	if d.console != nil {
+		group.Go(func() error { return serveHTTP(draining, d.listeners.http, d.console) })
+	}
 	group.Go(func() error {
 		defer drained()
 		d.dispatcher.Run(open)

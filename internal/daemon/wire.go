@@ -33,9 +33,8 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	d.wireBridges()
 	d.wireIMAP()
 	d.wireMailboxes()
-	d.wireConsole()
 	d.wireNotifications()
-	return nil
+	return d.wireConsole(ctx)
 }
 
 // run adds a service.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -230,52 +229,60 @@ func TestWatchOpensAPaneOrATerminal(t *testing.T) {
 	}
 }
 
-func TestASessionDelegatesToTheOtherHost(t *testing.T) {
-	type args = map[string]string
-	var mu sync.Mutex
-	var results []string
-	r := start(t, rig.Options{Script: func(req model.Request) model.Reply {
-		if req.Host == model.Codex {
-			return model.Say("It is in post.go.")
+func TestARealSessionDelegatesToTheOtherHost(t *testing.T) {
+	onEachHost(t, func(t *testing.T, host string) {
+		other, session := "codex", []string{"claude", "-p", "Find out.", "--allowedTools", "mcp__agenticmail"}
+		if host == "codex" {
+			other, session = "claudecode", []string{"codex", "exec", "--skip-git-repo-check", "-c", `mcp_servers.agenticmail.default_tools_approval_mode="approve"`, "Find out."}
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		results = req.Results
-		return model.Steps(
-			model.ServerTool("agenticmail", "ask", args{"to": "codex", "text": "Take over.", "access": "Full"}),
-			model.ServerTool("agenticmail", "ask", args{"resume": jobID.FindString(req.Prompt), "text": "Take over."}),
-			model.ServerTool("agenticmail", "ask", args{"to": "codex", "text": "Where is mail sent?", "role": "explorer"}),
-			model.ServerTool("agenticmail", "list_agents", nil),
-			model.Say("Thanks."),
-		)(req)
-	}})
-	rig.Call(r, api.Pause, admin.None{})
-	operators := rig.Call(r, api.Ask, admin.NewJob{To: "codex", Text: "Mine.", Folder: r.Dir, JobSettings: admin.JobSettings{Access: "full"}})
-	rig.Call(r, api.StopAccount, admin.Named{Name: operators.ID})
-	rig.Call(r, api.Unpause, admin.None{})
+		r := start(t, rig.Options{Script: func(req model.Request) model.Reply {
+			if req.Host == other {
+				return model.Say("It is in post.go.")
+			}
+			return model.Steps(model.ServerTool("agenticmail", "ask", toolArgs{"to": other, "text": "Where is mail sent?", "role": "explorer"}), model.Say("Thanks."))(req)
+		}})
+		runInstaller(r, host, 0, "install")
+		cmd := exec.Command("/usr/bin/env", session...) // which looks in the rig's PATH
+		cmd.Env, cmd.Dir = r.Env, personsProject(t, r)
+		if result := r.Exec(cmd); result.Code != 0 {
+			t.Fatalf("%+v", result)
+		}
+		requests, job := r.Model.Requests(), latestJob(r)
+		wantContains(t, "the session's context", requests[0].Body, "agenticmail-delegate")
+		wantContains(t, "the tool's result", strings.Join(requests[len(requests)-1].Results, ""), "It is in post.go.", job.ID)
+		wantEqual(t, "the job", fmt.Sprint(job.Host, " ", job.Folder, " ", job.Access), other+" "+personsProject(t, r)+" read-only")
+		wantEqual(t, "the answer at the bridge", r.Inbox(host)[0].Wake, store.Done)
+	})
+}
 
-	servers := fmt.Sprintf(`{"mcpServers":{"agenticmail":{"command":%q,"args":["mcp","--host","claudecode"],"alwaysLoad":true}}}`, rig.Binary(t, "agenticmail"))
-	session := exec.Command("/usr/bin/env", "claude", "-p", "Find out, unlike "+operators.ID, "--mcp-config", servers, "--allowedTools", "mcp__agenticmail")
-	session.Env, session.Dir = r.Env, personsProject(t, r)
-	result := r.Exec(session)
-	mu.Lock()
-	defer mu.Unlock()
-	if result.Code != 0 || len(results) != 4 {
-		t.Fatalf("the session: %+v, with the results %q", result, results)
+func TestASessionGrantsAJobLessThanTheOperatorCan(t *testing.T) {
+	r := start(t, rig.Options{StandIn: true})
+	s := openToolSession(t, r, "codex")
+	list, err := s.ListTools(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
 	}
-	wantContains(t, "asking for full access", results[0], "cannot give a job full access")
-	wantContains(t, "resuming the operator's job", results[1], "no claudecode session started")
-	wantContains(t, "the result", results[2], "It is in post.go.")
-	wantContains(t, "list_agents", results[3], "assistant")
-	wantEqual(t, "a job in list_agents", jobID.FindString(results[3]), "")
-	job := latestJob(r)
-	wantEqual(t, "the job", fmt.Sprint(job.Folder, " ", job.Access), personsProject(t, r)+" read-only")
-	wantEqual(t, "the answer at the bridge", r.Inbox("claudecode")[0].Wake, store.Done)
-
-	listed := gjson.Get(r.Model.Requests()[0].Body, `tools.#(name=="mcp__agenticmail__ask")`).Raw
-	if !json.Valid([]byte(listed)) || len(listed) >= 1000 {
+	tools, _ := json.Marshal(list.Tools)
+	if listed := gjson.GetBytes(tools, `#(name=="ask")`).Raw; listed == "" || len(listed) >= 1000 {
 		t.Errorf("the tool takes %d bytes: %s", len(listed), listed)
 	}
+
+	r.Run("account", "add", "root", "--host", "codex", "--access", "full", "--network", "--mcp", "bank")
+	s.refused("ask", toolArgs{"to": "codex", "text": "Take over.", "access": "Full"}, "cannot give a job full access")
+	s.refused("ask", toolArgs{"to": "codex", "text": "Go there.", "folder": r.Dir}, "no argument")
+	operators := rig.Call(r, api.Ask, admin.NewJob{To: "codex", Text: "Mine.", Folder: r.Dir, JobSettings: admin.JobSettings{Access: "full"}})
+	s.refused("ask", toolArgs{"resume": operators.ID, "text": "Take over."}, "no codex session started")
+
+	id := jobID.FindString(s.call("ask", toolArgs{"to": "root", "text": "Edit.", "access": "workspace-write"}, "\nok\n"))
+	granted := rig.Call(r, api.Account, admin.Named{Name: id})
+	wantEqual(t, "what the job may do", fmt.Sprint(granted.Access, granted.Network, granted.MCP), "workspace-writefalse []")
+	wantEqual(t, "a job in list_agents", jobID.FindString(s.call("list_agents", nil, "root")), "")
+
+	r.Settle()
+	rig.Call(r, api.Pause, admin.None{})
+	s.call("ask", toolArgs{"resume": id, "text": "And more."}, "paused", "will arrive as mail")
+	rig.Call(r, api.Unpause, admin.None{})
+	r.Until("the late result is mail to the bridge", func() bool { return len(r.Inbox("codex")) == 2 && !r.Inbox("codex")[0].Seen })
 }
 
 func TestRolesListsBuiltInsAndYourOwn(t *testing.T) {

@@ -43,7 +43,8 @@ type CheckupQuery struct {
 func (a *Admin) Checkup(ctx context.Context, in CheckupQuery) ([]Check, error) {
 	var all []store.Account
 	accounts, err := read(ctx, a, func(tx *store.Tx) ([]Account, error) {
-		all = tx.Accounts()
+		// The folder of a job or a team that has ended need not exist any more.
+		all = slices.DeleteFunc(tx.Accounts(), func(a store.Account) bool { return a.Temporary && len(tx.OpenRequests(a.Name)) == 0 })
 		return each(all, a.survey(tx).account), nil
 	})
 	checks := CheckHosts(ctx, a.Hosts, a.Office.Config().Dispatcher.Hosts, func(host string) bool {

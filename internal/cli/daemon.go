@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin"
@@ -91,6 +92,12 @@ func (a *app) ensureDaemon(ctx context.Context, program string) (started bool, e
 		return false, err
 	}
 	defer log.Close()
+	// Starters take turns, so that one whose daemon loses finds the winner's listening.
+	starting := flock.New(log.Name())
+	if err := starting.Lock(); err != nil {
+		return false, err
+	}
+	defer starting.Close()
 	from, _ := log.Seek(0, io.SeekEnd)
 	cmd := exec.Command(program, "serve")
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}

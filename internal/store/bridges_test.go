@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,11 +40,11 @@ func TestBridgeSessionsAreForgottenByAgeAndByNumber(t *testing.T) {
 	}{{time.Time{}, 4, "3210"}, {seen[0], 4, "321"}, {time.Time{}, 1, "3"}} {
 		write(func(tx *store.Tx) {
 			tx.ForgetBridgeSessions("host", step.before, step.keep)
-			left := ""
+			var left []string
 			for _, session := range tx.BridgeSessions("host", 10) {
-				left += session.ID
+				left = append(left, session.ID)
 			}
-			if left != step.want {
+			if strings.Join(left, "") != step.want {
 				t.Errorf("sessions %s are left, want %s", left, step.want)
 			}
 		})

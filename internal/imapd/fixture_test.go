@@ -26,13 +26,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // node is a server over a store with the person ada and the agent vesper, whose password is "secret".
 type node struct {
-	t       *testing.T
+	t       testing.TB
 	office  *post.Office
 	address string
 	stop    func()
 }
 
-func startNode(t *testing.T, location string) *node {
+func startNode(t testing.TB, location string) *node {
 	s, err := store.Open(t.Context(), store.Options{Location: location, Lease: time.Minute})
 	must(t, err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -74,7 +74,7 @@ func onEachEngine(t *testing.T, test func(t *testing.T, n, other *node)) {
 	})
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -111,13 +111,13 @@ func (n *node) wantDeliveries(want string) {
 	var all []string
 	n.write(func(tx *store.Tx) {
 		for _, item := range tx.Inbox(store.Search{Account: "vesper", OldestFirst: true}) {
-			text := item.Mail.Subject + " " + string(item.Wake)
+			words := []string{item.Mail.Subject, string(item.Wake)}
 			for i, set := range []bool{item.Seen, item.Filed, item.Hidden} {
 				if set {
-					text += []string{" seen", " filed", " hidden"}[i]
+					words = append(words, []string{"seen", "filed", "hidden"}[i])
 				}
 			}
-			all = append(all, text)
+			all = append(all, strings.Join(words, " "))
 		}
 	})
 	if got := strings.Join(all, ", "); got != want {
@@ -127,7 +127,7 @@ func (n *node) wantDeliveries(want string) {
 
 // client speaks IMAP line by line, so that a test sees just what is sent.
 type client struct {
-	t *testing.T
+	t testing.TB
 	net.Conn
 	lines *bufio.Reader
 }

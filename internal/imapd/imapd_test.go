@@ -122,16 +122,18 @@ func TestFilingChangesNoWakeAndShowsNoHeldMail(t *testing.T) {
 		c.want("FETCH 1 BODY[TEXT]<1.3>", `* 1 FETCH (FLAGS (\Seen) BODY[TEXT]<1> {3}`, "ext)")
 		c.status("UID COPY 1:* Archive", " 1:2 1:2]")
 		n.wantDeliveries("one pending seen, two held hidden")
+		c.ok("MOVE 1:2 INBOX")
+		n.wantDeliveries("one pending seen, two held hidden")
 		c.ok("MOVE 1:2 Trash", "SELECT Trash")
 		n.wantDeliveries("one pending seen filed, two held filed hidden")
 		c.want("STATUS Trash (MESSAGES UNSEEN DELETED)", `* STATUS "Trash" (MESSAGES 2 UNSEEN 1 DELETED 0)`)
 
 		c.ok(`STORE 1 FLAGS ($Later)`, "MOVE 1:2 INBOX", appending("INBOX", "From: ada@localhost\nTo: vesper@localhost\nSubject: three\n\nDo it."), "SELECT INBOX")
 		n.wantDeliveries("one pending, two held hidden")
-		c.want("UID FETCH 1:* FLAGS", `* 1 FETCH (UID 3 FLAGS ($Later))`, `* 2 FETCH (UID 4 FLAGS ())`, `* 3 FETCH (UID 5 FLAGS ())`)
+		c.want("UID FETCH 1:* FLAGS", `* 1 FETCH (UID 5 FLAGS ($Later))`, `* 2 FETCH (UID 6 FLAGS ())`, `* 3 FETCH (UID 7 FLAGS ())`)
 
 		c.want(`STORE 1:3 +FLAGS.SILENT (\Deleted)`)
-		c.want("UID EXPUNGE 4", "* 2 EXPUNGE")
+		c.want("UID EXPUNGE 6", "* 2 EXPUNGE")
 		c.want("CLOSE")
 		n.wantDeliveries("one pending filed, two held filed hidden")
 		n.write(func(tx *store.Tx) {

@@ -46,8 +46,8 @@ func (tx *Tx) copies(rest string, args ...any) []Copy {
 		seen bool
 	}
 	rows := query(tx, func(r *row) []any {
-		return []any{&r.Folder, &r.UID, &r.Mail, &r.Delivery, asJSON{&r.Flags}, &r.ReceivedAt, &r.Size, &r.seen}
-	}, "SELECT c.folder, c.uid, c.mail, c.delivery, c.flags, c.received_at, m.size, COALESCE(d.seen, FALSE) FROM "+
+		return []any{&r.Folder, &r.UID, &r.Mail, &r.Delivery, asJSON{&r.Flags}, &r.ReceivedAt, &r.changed, &r.Size, &r.seen}
+	}, "SELECT c.folder, c.uid, c.mail, c.delivery, c.flags, c.received_at, c.changed, m.size, COALESCE(d.seen, FALSE) FROM "+
 		copiesJoined+" WHERE "+rest, args...)
 	found := make([]Copy, len(rows))
 	for i, r := range rows {
@@ -118,17 +118,35 @@ func (tx *Tx) SaveFlags(f Folder, copies []Copy) int64 {
 // its thread and its wakes. A mail without a thread, which a client only put
 // into a folder, goes with its last copy.
 func (tx *Tx) RemoveCopies(f Folder, copies []Copy) {
+	if len(copies) == 0 {
+		return
+	}
 	change := tx.nextChange(f.Account, f.ID)
 	for _, c := range copies {
 		tx.exec("DELETE FROM copies WHERE folder = $1 AND uid = $2", f.ID, c.UID)
 		tx.exec("INSERT INTO removals (folder, changed, uid) VALUES ($1, $2, $3)", f.ID, change, c.UID)
+	}
+	for _, c := range copies {
 		if c.Delivery != 0 {
-			tx.exec("UPDATE deliveries SET filed = TRUE WHERE id = $1", c.Delivery)
+			tx.leaveInbox(c)
 		} else if value[bool](tx, "SELECT thread = 0 AND NOT EXISTS (SELECT 1 FROM copies WHERE mail = $1) FROM mails WHERE id = $1", c.Mail) {
 			tx.exec("DELETE FROM bodies WHERE mail = $1", c.Mail)
 			tx.exec("DELETE FROM mails WHERE id = $1", c.Mail)
 		}
 	}
+}
+
+// leaveInbox files the delivery of a copy that has gone, unless INBOX has
+// another copy of the mail to stand for it.
+func (tx *Tx) leaveInbox(gone Copy) {
+	// Adding 0 keeps the planner to the index of mails, rather than the whole folder.
+	heir, ok := first(tx.copies("c.mail = $1 AND c.folder + 0 = $2", gone.Mail, gone.Folder))
+	if !ok {
+		tx.exec("UPDATE deliveries SET filed = TRUE WHERE id = $1", gone.Delivery)
+		return
+	}
+	heir.Delivery = gone.Delivery
+	tx.saveCopy(heir)
 }
 
 // noteSeen tells mail clients if a delivery that is about to be saved has been

@@ -33,15 +33,16 @@ func (a *Admin) Process(context.Context, None) (Process, error) {
 type Status struct {
 	Process
 	// Store is sqlite or postgres.
-	Store    string    `json:"store"`
-	SMTP     string    `json:"smtp"`
-	IMAP     string    `json:"imap"`
-	HTTP     string    `json:"http"`
-	Paused   bool      `json:"paused"`
-	Queue    Queue     `json:"queue"`
-	Hosts    []Host    `json:"hosts"`
-	Nodes    []Node    `json:"nodes"`
-	Accounts []Account `json:"accounts"`
+	Store     string    `json:"store"`
+	SMTP      string    `json:"smtp"`
+	IMAP      string    `json:"imap"`
+	HTTP      string    `json:"http"`
+	Paused    bool      `json:"paused"`
+	Queue     Queue     `json:"queue"`
+	Hosts     []Host    `json:"hosts"`
+	Nodes     []Node    `json:"nodes"`
+	Accounts  []Account `json:"accounts"`
+	Mailboxes []Mailbox `json:"mailboxes"`
 }
 
 // Queue counts the work at hand.
@@ -85,7 +86,7 @@ func (a *Admin) Status(ctx context.Context, _ None) (Status, error) {
 				status.Queue.Pending += view.Pending
 			}
 		}
-		status.Queue.Running = len(s.busy)
+		status.Queue.Running, status.Mailboxes = len(s.busy), a.mailboxStates(tx)
 		status.Nodes = each(s.nodes, func(n store.Node) Node { return Node{n.Name, s.alive(n), n.Hosts, n.Version, n.StartedAt} })
 		for i, host := range status.Hosts {
 			if wait, ok := tx.HostWait(process.Node, host.Name); ok && wait.RetryAt.After(tx.Now()) {

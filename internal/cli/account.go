@@ -43,6 +43,7 @@ func (a *app) account() *cobra.Command {
 		a.withJSON(a.command("password NAME", "Make a new password for mail clients", 1, 1, func(ctx context.Context, args []string) error {
 			return show(ctx, a, api.NewPassword, admin.Named{Name: args[0]}, a.printCredentials)
 		})),
+		a.accountAddress(),
 	)
 }
 

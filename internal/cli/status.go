@@ -59,6 +59,10 @@ func (a *app) printStatus(status admin.Status) {
 	slices.SortStableFunc(status.Accounts, func(x, y admin.Account) int {
 		return cmp.Or(cmp.Compare(y.Turn, x.Turn), cmp.Compare(y.Pending, x.Pending))
 	})
+	if len(status.Mailboxes) > 0 {
+		a.say("")
+		a.mailboxTable(status.Mailboxes)
+	}
 	a.say("")
 	a.accountTable(status.Accounts)
 }

@@ -1,0 +1,310 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/config"
+	"agenticmail/internal/email"
+	"agenticmail/internal/home"
+	"agenticmail/internal/post"
+	"agenticmail/internal/settle"
+	"agenticmail/internal/store"
+)
+
+// Every run of the suite tries the same histories. These flags try others:
+//
+//	go test ./dispatcher -run AnyHistory -rapid.seed=0 -rapid.checks=2000
+func init() {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.steps": "60", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+}
+
+var (
+	worldAgents = []string{"ada", "bob", "cyd"}
+	worldPeople = []string{store.Operator, "pat"}
+)
+
+// world plays the people, the operator and the models against the real store,
+// post, claim and settle.
+type world struct {
+	*Dispatcher
+	office *post.Office
+	// turns are all that were ever claimed. One that has ended may still try to act.
+	turns   []int64
+	mails   []string
+	retried map[int64]bool
+}
+
+func TestAnyHistoryEndsWithEveryRequestAnsweredOnce(t *testing.T) {
+	root := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		w := newWorld(t, root)
+		t.Repeat(map[string]func(*rapid.T){
+			"a person writes": w.step(w.personWrites), "a person writes again": w.step(w.personWrites),
+			"claim": w.claimAll, "claim again": w.claimAll, "the daemon crashes": w.restart,
+			"a turn asks": w.turnStep(w.asks), "a turn asks again": w.turnStep(w.asks),
+			"a turn replies": w.turnStep(w.replies), "a turn takes an answer": w.turnStep(w.takes),
+			"a turn finishes": w.turnStep(w.finishes), "a turn finishes too": w.turnStep(w.finishes),
+			"a turn fails": w.turnStep(w.fails), "a turn's processes go": w.turnStep(w.goes),
+			"the operator steers a turn": w.turnStep(w.steer), "the operator reviews held mail": w.step(w.review),
+			"something rare": w.step(w.rarely),
+		})
+		w.step(w.verify)(t)
+		w.drain(t)
+		w.step(w.verify)(t)
+		w.step(w.countAnswers)(t)
+	})
+}
+
+func newWorld(t *rapid.T, root string) *world {
+	dir, err := os.MkdirTemp(root, "")
+	noError(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	noError(t, home.Dir(dir).Make())
+	s, err := store.Open(context.Background(), store.Options{Location: home.Dir(dir).Store()})
+	noError(t, err)
+	t.Cleanup(func() { s.Close() })
+	cfg := config.Default([]string{"host"})
+	// Nothing waits for the clock, and agents soon run into a budget.
+	cfg.Dispatcher.Backoff, cfg.Dispatcher.Patience, cfg.Dispatcher.MaxWakesPerOrigin = 0, -1e9, 2
+	w := &world{office: post.New(s, cfg), retried: map[int64]bool{}}
+	w.Dispatcher = &Dispatcher{opts: Options{Office: w.office, Home: home.Dir(dir)}}
+	w.restart(t)
+	w.step(func(_ *rapid.T, tx *store.Tx) error {
+		for _, name := range worldPeople {
+			tx.SaveAccount(&store.Account{Name: name, Kind: store.Person})
+		}
+		for _, name := range worldAgents {
+			tx.SaveAccount(&store.Account{Name: name, Kind: store.Agent, Host: "host"})
+		}
+		return nil
+	})(t)
+	return w
+}
+
+func noError(t *rapid.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// step makes an action that is one write. rapid unwinds by panicking, which
+// has to be carried out of the writer's goroutine.
+func (w *world) step(act func(*rapid.T, *store.Tx) error) func(*rapid.T) {
+	return func(t *rapid.T) {
+		var unwinding any
+		err := w.office.Store.Write(context.Background(), func(tx *store.Tx) error {
+			defer func() { unwinding = recover() }()
+			return act(t, tx)
+		})
+		if unwinding != nil {
+			panic(unwinding)
+		}
+		if !errors.Is(err, post.ErrTurnOver) && !errors.Is(err, post.ErrAnswered) {
+			noError(t, err)
+		}
+	}
+}
+
+// turnStep is step for one of the latest turns.
+func (w *world) turnStep(act func(*rapid.T, *store.Tx, store.Turn) error) func(*rapid.T) {
+	return w.step(func(t *rapid.T, tx *store.Tx) error {
+		if len(w.turns) == 0 {
+			t.Skip()
+		}
+		turn, _ := tx.Turn(w.turns[len(w.turns)-1-rapid.IntRange(0, min(len(w.turns)-1, 3)).Draw(t, "turns ago")])
+		t.Logf("turn %d of %s on request %d is %s", turn.ID, turn.Account, turn.Request, turn.State)
+		return act(t, tx, turn)
+	})
+}
+
+func (w *world) restart(t *rapid.T) {
+	var err error
+	w.Dispatcher, err = Join(context.Background(), w.opts)
+	noError(t, err)
+}
+
+func (w *world) claimAll(t *rapid.T) {
+	jobs, _, err := w.claim(context.Background())
+	noError(t, err)
+	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.account.Name, b.account.Name) })
+	for _, j := range jobs {
+		if len(j.mail) == 0 {
+			t.Fatalf("turn %d has no mail", j.turn.ID)
+		}
+		w.turns = append(w.turns, j.turn.ID)
+	}
+}
+
+func (w *world) write(t *rapid.T, tx *store.Tx, from post.Sender, terms post.Terms) error {
+	others := slices.DeleteFunc(slices.Clone(worldAgents), func(name string) bool { return name == from.Account })
+	to := rapid.SliceOfNDistinct(rapid.SampledFrom(others), 1, 2, rapid.ID).Draw(t, "to")
+	d := email.Draft{To: post.Addresses(to...), Subject: rapid.SampledFrom([]string{"Work", "More", "[DONE]"}).Draw(t, "subject"), Text: "Please"}
+	if len(w.mails) > 0 && rapid.Bool().Draw(t, "in a thread") {
+		d.InReplyTo = w.mails[rapid.IntRange(0, len(w.mails)-1).Draw(t, "after mail")]
+	}
+	receipt, err := w.office.Send(tx, from, d, terms)
+	if err == nil {
+		w.mails = append(w.mails, receipt.Mail.MessageID)
+	}
+	return err
+}
+
+func (w *world) personWrites(t *rapid.T, tx *store.Tx) error {
+	return w.write(t, tx, post.Sender{Account: rapid.SampledFrom(worldPeople).Draw(t, "from")}, post.Terms{})
+}
+
+func (w *world) asks(t *rapid.T, tx *store.Tx, turn store.Turn) error {
+	err := w.write(t, tx, post.Sender{Account: turn.Account, Turn: turn.ID}, post.Terms{NoAnswer: rapid.IntRange(0, 4).Draw(t, "terms") == 4})
+	if turn.State != store.TurnRunning && err == nil {
+		t.Fatalf("turn %d sent mail after its end", turn.ID)
+	}
+	return err
+}
+
+func (w *world) replies(t *rapid.T, tx *store.Tx, turn store.Turn) error {
+	r, ok := tx.Request(turn.Request)
+	if !ok {
+		return nil
+	}
+	m, _ := tx.Mail(r.Mail)
+	d := w.office.ReplyTo(tx, turn.Account, m, true)
+	if d.Text = "By my own hand"; rapid.Bool().Draw(t, "only a note") {
+		d.Marks.Kind = email.KindNote
+	}
+	_, err := w.office.Send(tx, post.Sender{Account: turn.Account, Turn: turn.ID}, d, post.Terms{})
+	return err
+}
+
+func (w *world) takes(_ *rapid.T, tx *store.Tx, turn store.Turn) error {
+	for _, d := range tx.PendingFor(turn.Account) {
+		post.Take(tx, post.Sender{Account: turn.Account, Turn: turn.ID}, d.ID)
+	}
+	return nil
+}
+
+func (w *world) finishes(t *rapid.T, tx *store.Tx, turn store.Turn) error {
+	err := settle.Success(tx, w.office, turn.ID, post.Final{Text: rapid.SampledFrom([]string{"Done", "NO_REPLY", ""}).Draw(t, "text")})
+	if err != nil || rapid.Bool().Draw(t, "lingers") {
+		return err
+	}
+	return w.goes(t, tx, turn)
+}
+
+func (w *world) fails(t *rapid.T, tx *store.Tx, turn store.Turn) error {
+	kinds := []hosts.FailureKind{hosts.Transient, hosts.Rejected, hosts.Limited, hosts.Unavailable, hosts.SessionLost, settle.Timeout, settle.Stopped}
+	err := settle.Failure(tx, w.office, turn.ID, hosts.Failure{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), Message: "it failed"})
+	settle.ResumeHosts(tx, func(store.HostWait) bool { return true })
+	return errors.Join(err, w.goes(t, tx, turn))
+}
+
+func (w *world) goes(_ *rapid.T, tx *store.Tx, turn store.Turn) error {
+	return w.free(tx, turn.ID, "its processes have gone")
+}
+
+func (w *world) steer(_ *rapid.T, tx *store.Tx, turn store.Turn) error {
+	if turn.State == store.TurnRunning {
+		return settle.Cancel(tx, w.office, turn)
+	}
+	if settle.Retry(tx, turn) == nil {
+		w.retried[turn.Request] = true
+	}
+	return nil
+}
+
+func (w *world) review(t *rapid.T, tx *store.Tx) error {
+	held := tx.HeldItems()
+	if len(held) == 0 {
+		t.Skip()
+	}
+	id := post.HeldID(held[rapid.IntRange(0, len(held)-1).Draw(t, "held")].Delivery)
+	if rapid.Bool().Draw(t, "drop") {
+		return w.office.Drop(tx, id)
+	}
+	return w.office.Release(tx, id)
+}
+
+func (w *world) rarely(t *rapid.T, tx *store.Tx) error {
+	if rapid.Bool().Draw(t, "patience runs out") {
+		return w.office.Nudge(tx)
+	}
+	name := rapid.SampledFrom(worldAgents).Draw(t, "removed and added again")
+	err := settle.Dismiss(tx, w.office, name)
+	tx.DeleteAccount(name)
+	tx.SaveAccount(&store.Account{Name: name, Kind: store.Agent, Host: "host"})
+	return err
+}
+
+// drain releases all that is held and lets every turn succeed, until none starts.
+func (w *world) drain(t *rapid.T) {
+	for round := 0; round < 200; round++ {
+		w.step(func(t *rapid.T, tx *store.Tx) (err error) {
+			for _, turn := range tx.BusyTurns() {
+				err = errors.Join(err, settle.Success(tx, w.office, turn.ID, post.Final{Text: "Done"}), w.goes(t, tx, turn))
+			}
+			for _, held := range tx.HeldItems() {
+				err = errors.Join(err, w.office.Release(tx, post.HeldID(held.Delivery)))
+			}
+			return err
+		})(t)
+		before := len(w.turns)
+		if w.claimAll(t); len(w.turns) == before {
+			return
+		}
+	}
+	t.Fatalf("the agents wake each other for ever")
+}
+
+func (w *world) verify(t *rapid.T, tx *store.Tx) error {
+	checks, err := tx.Verify()
+	if broken := store.Broken(checks); len(broken) > 0 {
+		t.Fatalf("not true: %v", broken)
+	}
+	return err
+}
+
+// countAnswers wants one answer to each request. Only the operator's retry, or
+// news from a sub-request that was still out, may add a follow-up.
+func (w *world) countAnswers(t *rapid.T, tx *store.Tx) error {
+	if waiting := tx.Backlogs(); len(waiting) > 0 {
+		t.Fatalf("mail is left pending: %+v", waiting)
+	}
+	for id := int64(1); ; id++ {
+		r, ok := tx.Request(id)
+		if !ok {
+			return nil
+		}
+		asked, _ := tx.Mail(r.Mail)
+		answers := slices.DeleteFunc(tx.ThreadMails(r.Thread), func(m store.Mail) bool {
+			return m.Kind != email.KindAnswer || m.Account != r.Account || m.InReplyTo != asked.MessageID
+		})
+		lead := cmp.Or(r.MergedInto, r.ID)
+		mail := tx.DeliveriesFor(lead) // none, if the account was removed
+		followed := w.retried[r.ID] || w.retried[lead] || len(mail) == 0 || slices.ContainsFunc(mail, func(d store.Delivery) bool {
+			return d.Answer && (d.Mail > r.Answer || !r.Outcome.Succeeded())
+		})
+		// Running out of patience sends word of its own.
+		nudged := r.Parent != 0 && !r.Holds
+		switch {
+		case r.Outcome == store.StillOpen:
+			t.Fatalf("request %d is never closed: %+v", id, r)
+		case r.Owed && r.Outcome != store.NoReply && r.Answer == 0:
+			t.Fatalf("request %d is closed in silence: %+v", id, r)
+		case len(answers) > 1 && !followed && !nudged:
+			t.Fatalf("request %d has %d answers: %+v\n%+v\n%+v", id, len(answers), r, answers, mail)
+		}
+	}
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"agenticmail/internal/testkit/need"
+)
+
+func TestAShortSoakLosesAndDoublesNothing(t *testing.T) {
+	need.CLIs(t)
+	need.Postgres(t)
+	need.Program(t, "ps")
+	for _, engine := range []string{"sqlite", "postgres"} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			f := soak(t, settings{
+				engine: engine, mails: 300, accounts: 20, kills: 12, nodes: 3, freezes: 1, restarts: 2, lease: 4 * time.Second, seed: 1,
+			})
+			t.Logf("\n%s", f)
+			if f.turns["interrupted"] == 0 {
+				t.Error("no fault met a running turn, so the run shows nothing")
+			}
+		})
+	}
+}

@@ -1,5 +1,207 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
 
-func (a *app) teamCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/home"
+	"agenticmail/internal/store"
+	"agenticmail/internal/term"
+	"agenticmail/personas"
+)
+
+func (a *app) teamCommands() []*cobra.Command {
+	return []*cobra.Command{group("team", "Have several agents work on one goal in a repository",
+		a.teamStart(), a.teamList(), a.teamStatus(), a.teamResume(), a.teamShutdown())}
+}
+
+func (a *app) teamStart() *cobra.Command {
+	in := admin.NewTeam{Rounds: new(int)}
+	var timeout time.Duration
+	var wait bool
+	cmd := a.withJSON(a.command("start NAME N:ROLE[@HOST]… GOAL|-", "Start a team; its result is the branch agenticmail/NAME", 0, 0, func(ctx context.Context, args []string) (err error) {
+		if len(args) < 3 || admin.MemberSpec.MatchString(args[len(args)-1]) {
+			return usageError(`give a name, the members and a goal, such as: agenticmail team start login 2:executor "Add a login page"`)
+		}
+		in.Name, in.Members, in.VerifyTimeout = args[0], args[1:len(args)-1], personas.Duration(timeout)
+		for _, spec := range in.Members {
+			if !admin.MemberSpec.MatchString(spec) {
+				return usageError("%q does not name members: write N:ROLE or N:ROLE@HOST, such as 2:executor, and put the goal in quotes", spec)
+			}
+		}
+		if in.Goal, err = textOrStdin(args[len(args)-1]); err != nil {
+			return err
+		}
+		if in.Repo, err = home.Resolve(in.Repo, ""); err != nil {
+			return err
+		}
+		return steerTeam(ctx, a, api.StartTeam, in, wait)
+	}))
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.Example = `  agenticmail team start login 2:executor 1:reviewer --verify "make test" --wait "Add a login page"`
+	flags := cmd.Flags()
+	flags.StringVar(&in.Repo, "repo", ".", "the repository's `folder`; the team starts from its last commit")
+	flags.StringArrayVar(&in.Tasks, "task", nil, "a task's `text` for the executors, in place of a lead's plan (repeatable)")
+	flags.StringVar(&in.Verify, "verify", "", "a shell `command` that the merged work must pass; it runs the agents' code, with no sandbox")
+	flags.DurationVar(&timeout, "verify-timeout", admin.DefaultVerifyTimeout, "how long that command may take")
+	flags.IntVar(in.Rounds, "rounds", admin.DefaultTeamRounds, "how often review or verification may send the work back")
+	return withTeamWait(cmd, &wait)
+}
+
+func withTeamWait(cmd *cobra.Command, wait *bool) *cobra.Command {
+	cmd.Flags().BoolVarP(wait, "wait", "w", false, "show progress on standard error, print the report, and exit 0 only on success")
+	return cmd
+}
+
+func (a *app) teamList() *cobra.Command {
+	return a.withJSON(a.command("list", "List the teams, newest first", 0, 0, a.listTeams))
+}
+
+func (a *app) listTeams(ctx context.Context, _ []string) error {
+	return show(ctx, a, api.Teams, admin.None{}, func(teams []admin.TeamSummary) {
+		header := []string{"TEAM", "STATE", "TASKS", "STARTED", "REPOSITORY", "GOAL"}
+		table(a, teams, "There is no team yet: `agenticmail team start` makes one.", header, func(t admin.TeamSummary) []string {
+			return []string{t.Name, paint(a.style, t.State), fmt.Sprint(t.TasksDone, "/", t.TasksTotal), term.Ago(t.StartedAt), cell(t.Repo), cell(t.Goal)}
+		})
+	})
+}
+
+func (a *app) teamStatus() *cobra.Command {
+	var wait bool
+	return withTeamWait(a.withJSON(a.command("status NAME", "Show a team's tasks and members, and what blocks them", 1, 1, func(ctx context.Context, args []string) error {
+		return steerTeam(ctx, a, api.Team, admin.Named{Name: args[0]}, wait)
+	})), &wait)
+}
+
+func (a *app) teamResume() *cobra.Command {
+	var wait bool
+	return withTeamWait(a.withJSON(a.command("resume NAME", "Continue a team that has failed or was shut down", 1, 1, func(ctx context.Context, args []string) error {
+		return steerTeam(ctx, a, api.ResumeTeam, admin.Named{Name: args[0]}, wait)
+	})), &wait)
+}
+
+func (a *app) teamShutdown() *cobra.Command {
+	var force bool
+	cmd := a.withJSON(a.command("shutdown NAME", "End a team, and keep its branches", 1, 1, func(ctx context.Context, args []string) error {
+		t, err := api.ShutdownTeam.Call(ctx, a.client, admin.TeamShutdown{Name: args[0], Force: force})
+		if err == nil {
+			t, err = a.followTeam(ctx, t.Name, func(admin.Team) {})
+		}
+		if err != nil {
+			return err
+		}
+		return a.present(t, func() { a.printTeam(t) })
+	}))
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "end running tasks too; their unfinished work is kept on branches")
+	return cmd
+}
+
+// steerTeam calls a route that gives a team, and shows the team or waits for its end.
+func steerTeam[In any](ctx context.Context, a *app, route api.Route[In, admin.Team], in In, wait bool) error {
+	if !wait {
+		return show(ctx, a, route, in, a.printTeam)
+	}
+	t, err := route.Call(ctx, a.client, in)
+	if err == nil {
+		t, err = a.followTeam(ctx, t.Name, teamProgress(term.For(os.Stderr)))
+	}
+	if err == nil {
+		err = a.present(t, func() { a.say("%s", term.Clean(t.Report)) })
+	}
+	if err == nil && t.State != store.TeamDone {
+		return exit{code: exitFailure}
+	}
+	return err
+}
+
+// followTeam gives a team once it has ended. It outlasts a restart of the daemon, as the team does.
+func (a *app) followTeam(ctx context.Context, name string, changed func(admin.Team)) (last admin.Team, err error) {
+	for warned := false; ; {
+		err := api.FollowTeam.Each(ctx, a.client, admin.Named{Name: name}, func(t admin.Team) error {
+			last, warned = t, false
+			changed(t)
+			return nil
+		})
+		if !api.Passing(err) {
+			return last, err
+		}
+		if !warned {
+			fmt.Fprintln(os.Stderr, "The daemon is away. The team is safe, and this waits for its return.")
+			warned = true
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return last, ctx.Err()
+		}
+	}
+}
+
+// teamProgress returns a function that prints what is new about a team.
+func teamProgress(style term.Style) func(admin.Team) {
+	shown := map[string]string{}
+	say := func(subject, news string) {
+		if news != shown[subject] && news != "" {
+			fmt.Fprintf(os.Stderr, "%s %s %s\n", style.Dim(time.Now().Format(time.TimeOnly)), style.Bold(subject), news)
+		}
+		shown[subject] = news
+	}
+	return func(t admin.Team) {
+		for _, task := range t.Tasks {
+			if task.State != store.TaskProposed {
+				say("task "+itoa(task.Number), paint(style, task.State)+" "+cell(task.Title)+" "+style.Dim(line(task.Member+" "+task.Reason)))
+			}
+		}
+		for i, check := range t.Checks {
+			say("verification "+itoa(i+1), checkNote(style, check))
+		}
+		say(t.Name, style.Yellow(line(t.Reason)))
+	}
+}
+
+func checkNote(style term.Style, check store.TeamCheck) string {
+	if check.Passed {
+		return style.Green("passed")
+	}
+	return style.Red("failed") + " (" + check.Result + ")"
+}
+
+func (a *app) printTeam(t admin.Team) {
+	a.say("%s is %s", a.style.Bold("Team "+t.Name), paint(a.style, t.State))
+	a.field("reason", t.Reason)
+	a.field("goal", line(t.Goal))
+	a.field("branch", fmt.Sprintf("%s in %s, at %.12s", t.Branch, t.Repo, t.Commit))
+	a.field("verify", t.Verify)
+	for _, check := range t.Checks {
+		a.say("%12s %s on %.12s", "", checkNote(a.style, check), check.Commit)
+	}
+	a.field("rounds", fmt.Sprintf("%d of %d used", t.Round, t.LastRound))
+	a.field("tokens", fmt.Sprintf("%s in, %s out", term.Count(t.InputTokens), term.Count(t.OutputTokens)))
+	a.say("")
+	table(a, t.Tasks, "", []string{"TASK", "STATE", "MEMBER", "THREAD", "TITLE", ""}, func(task admin.TeamTask) []string {
+		note := task.Reason
+		if task.Saved != "" {
+			note += " (unfinished work is on " + task.Saved + ")"
+		}
+		return []string{itoa(task.Number), paint(a.style, task.State), task.Member, unlessZero(task.Thread), cell(task.Title), line(note)}
+	})
+	if t.EndedAt.IsZero() {
+		a.say("")
+		table(a, t.Members, "", []string{"MEMBER", "HOST", "DUTY", "STATE", "TASK", "TURN"}, func(m admin.TeamMember) []string {
+			return []string{m.Name, m.Host, string(m.Duty), paint(a.style, m.State), unlessZero(m.Task), unlessZero(m.Turn)}
+		})
+	}
+}
+
+func unlessZero[N ~int | ~int64](n N) string {
+	if n == 0 {
+		return ""
+	}
+	return itoa(n)
+}

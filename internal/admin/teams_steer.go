@@ -1,0 +1,156 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"agenticmail/internal/store"
+	"agenticmail/internal/team"
+	"agenticmail/personas"
+)
+
+// What a team has unless it is told otherwise.
+const (
+	DefaultTeamRounds    = 3
+	DefaultVerifyTimeout = 30 * time.Minute
+)
+
+const maxTeamMembers = 32
+
+// MemberSpec matches N:ROLE and N:ROLE@HOST.
+var MemberSpec = regexp.MustCompile(`^(\d+):([^\s@]+)(?:@([^\s@]+))?$`)
+
+// NewTeam is a team to start.
+type NewTeam struct {
+	Name string `json:"name"`
+	// Members are written as MemberSpec says.
+	Members []string `json:"members"`
+	// Repo is the full path of a folder in a repository on the daemon's machine.
+	Repo string `json:"repo"`
+	Goal string `json:"goal"`
+	// Tasks take the place of a lead's plan.
+	Tasks []string `json:"tasks,omitempty"`
+	// Verify is a shell command.
+	Verify        string            `json:"verify,omitempty"`
+	VerifyTimeout personas.Duration `json:"verifyTimeout,omitempty"`
+	// Rounds is how often review or verification may send the work back.
+	Rounds *int `json:"rounds,omitempty"`
+}
+
+// StartTeam sets a new team to work.
+func (a *Admin) StartTeam(ctx context.Context, in NewTeam) (view Team, err error) {
+	t := store.Team{
+		Name: strings.ToLower(in.Name), Goal: strings.TrimSpace(in.Goal), Repo: in.Repo, Verify: strings.TrimSpace(in.Verify),
+		VerifyTimeout: cmp.Or(time.Duration(in.VerifyTimeout), DefaultVerifyTimeout), Rounds: *cmp.Or(in.Rounds, new(DefaultTeamRounds)),
+	}
+	if err := team.CheckName(t.Name); err != nil {
+		return view, err
+	}
+	for _, spec := range in.Members {
+		if t.Members, err = a.recruit(ctx, t, spec); err != nil {
+			return view, err
+		}
+	}
+	hasLead := slices.ContainsFunc(t.Members, func(m store.TeamMember) bool { return m.Duty == store.DutyPlan })
+	if len(in.Tasks) == 0 && !hasLead && len(t.Members) > 0 {
+		if t.Members, err = a.recruit(ctx, t, "1:"+personas.LeadRole+"@"+t.Members[0].Host); err != nil {
+			return view, err
+		}
+	}
+	if err := team.Start(ctx, a.Office, a.Home, t, in.Tasks); err != nil {
+		return view, err
+	}
+	return a.Team(ctx, Named{t.Name})
+}
+
+// recruit gives a team's members together with those of one spec.
+func (a *Admin) recruit(ctx context.Context, t store.Team, spec string) ([]store.TeamMember, error) {
+	parts := MemberSpec.FindStringSubmatch(strings.ToLower(spec))
+	if parts == nil {
+		return nil, fmt.Errorf("%q does not name members: write N:ROLE or N:ROLE@HOST, such as 2:executor", spec)
+	}
+	role, host := parts[2], parts[3]
+	count, err := strconv.Atoi(parts[1])
+	if err != nil || count < 1 || count > maxTeamMembers-len(t.Members) {
+		return nil, fmt.Errorf("%s: the number must be 1 or more, and a team has %d members at most, its lead included", spec, maxTeamMembers)
+	}
+	if host == "" {
+		if host = a.BestHost(ctx); host == "" {
+			return nil, fmt.Errorf("%s: no host's CLI is installed here: `agenticmail doctor` says what is missing", spec)
+		}
+	}
+	for number := 1; count > 0; number++ {
+		name := fmt.Sprintf("%s.%s-%d", t.Name, role, number)
+		if slices.ContainsFunc(t.Members, func(m store.TeamMember) bool { return m.Name == name }) {
+			continue
+		}
+		// A session for each thread keeps one task's history out of the next one's context.
+		account, err := a.Draft(NewAccount{Persona: personas.Persona{Name: name, Role: role, Host: host, Session: personas.SessionPerThread}})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", spec, err)
+		}
+		t.Members = append(t.Members, store.TeamMember{Name: name, Duty: team.DutyOf(account.Persona), Host: host, Persona: account.Persona})
+		count--
+	}
+	if !a.runsHere(host) {
+		return nil, fmt.Errorf("%s: a team works where its repository is, and this node does not run %s: list it under dispatcher.hosts in config.toml", spec, host)
+	}
+	return t.Members, nil
+}
+
+// ResumeTeam sets a team to work again that has failed or was shut down.
+func (a *Admin) ResumeTeam(ctx context.Context, in Named) (Team, error) {
+	t, err := read(ctx, a, func(tx *store.Tx) (store.Team, error) { return findTeam(tx, in.Name) })
+	if err == nil {
+		err = team.Resume(ctx, a.Office, a.Home, t)
+	}
+	if err != nil {
+		return Team{}, err
+	}
+	return a.Team(ctx, in)
+}
+
+// TeamShutdown picks a team to stop. Force ends its running tasks.
+type TeamShutdown struct {
+	Name  string `json:"name"`
+	Force bool   `json:"force"`
+}
+
+// ShutdownTeam begins to end a team. Its branches stay.
+func (a *Admin) ShutdownTeam(ctx context.Context, in TeamShutdown) (Team, error) {
+	return write(ctx, a, func(tx *store.Tx) (Team, error) {
+		t, err := findTeam(tx, in.Name)
+		if err == nil {
+			err = team.Shutdown(tx, a.Office, t, in.Force)
+		}
+		t, _ = tx.Team(t.Name)
+		return a.survey(tx).team(t), err
+	})
+}
+
+// FollowTeam streams a team each time that it has changed, until it has ended.
+func (a *Admin) FollowTeam(ctx context.Context, in Named, emit func(Team) error) error {
+	changed, cancel := a.Office.Store.Subscribe(store.Teams, store.Turns, store.Work)
+	defer cancel()
+	for last := (Team{}); ; {
+		now, err := a.Team(ctx, in)
+		if err == nil && !reflect.DeepEqual(now, last) {
+			last, err = now, emit(now)
+		}
+		if err != nil || !now.EndedAt.IsZero() {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package team
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agenticmail/hosts"
+	"agenticmail/internal/home"
+	"agenticmail/internal/store"
+	"agenticmail/personas"
+)
+
+// executorRole takes the tasks that no lead or reviewer wrote, if the team has it.
+const executorRole = "executor"
+
+// DutyOf says what a role does in a team.
+func DutyOf(p personas.Persona) store.Duty {
+	switch {
+	case p.Role == personas.LeadRole:
+		return store.DutyPlan
+	case strings.HasSuffix(p.Role, "reviewer"), p.Role == "verifier", p.Access == hosts.ReadOnly:
+		return store.DutyReview
+	default:
+		return store.DutyWork
+	}
+}
+
+func onDuty(t store.Team, duty store.Duty) []store.TeamMember {
+	return slices.DeleteFunc(slices.Clone(t.Members), func(m store.TeamMember) bool { return m.Duty != duty })
+}
+
+// workerRoles lists the roles that a task may ask for.
+func workerRoles(t store.Team) (roles []string) {
+	for _, m := range onDuty(t, store.DutyWork) {
+		if !slices.Contains(roles, m.Persona.Role) {
+			roles = append(roles, m.Persona.Role)
+		}
+	}
+	return roles
+}
+
+// ownTask is a change that the operator or the daemon asks for.
+func ownTask(t store.Team, text string) *store.TeamTask {
+	task := &store.TeamTask{Team: t.Name, Duty: store.DutyWork, Text: text, Round: t.Round, State: store.TaskQueued}
+	if slices.Contains(workerRoles(t), executorRole) {
+		task.Role = executorRole
+	}
+	return task
+}
+
+// desk names the account that asks for a team's tasks. It is a person's kind of
+// account, so the answers wake nobody and stay out of the operator's inbox.
+func desk(t store.Team) string { return t.Name + ".team" }
+
+// accountNames lists the desk and the members.
+func accountNames(t store.Team) []string {
+	names := []string{desk(t)}
+	for _, m := range t.Members {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
+// folder holds a team's worktrees, each under its account's name.
+func folder(dir home.Dir, t store.Team) string { return filepath.Join(string(dir), "teams", t.Name) }
+
+// enlist makes those of a team's accounts that do not exist.
+func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
+	accounts := []store.Account{{Name: desk(t), Kind: store.Person}}
+	for _, m := range t.Members {
+		m.Persona.Workspace = filepath.Join(folder(dir, t), m.Name)
+		accounts = append(accounts, store.Account{Name: m.Name, Kind: store.Agent, Host: m.Host, Persona: m.Persona, Node: t.Node})
+	}
+	for _, a := range accounts {
+		if existing, ok := tx.Account(a.Name); !ok {
+			a.Temporary = true
+			tx.SaveAccount(&a)
+		} else if !existing.Temporary {
+			return fmt.Errorf("the team needs the account name %s, which is taken: remove that account, or choose another name for the team", a.Name)
+		}
+	}
+	return nil
+}
+
+// enlisted lists those of a team's accounts that exist.
+func enlisted(tx *store.Tx, t store.Team) (accounts []store.Account) {
+	for _, name := range accountNames(t) {
+		if a, _ := tx.Account(name); a.Temporary {
+			accounts = append(accounts, a)
+		}
+	}
+	return accounts
+}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/rig"
 )
@@ -74,10 +75,12 @@ func TestTheDoctorSaysWhyNothingHappens(t *testing.T) {
 	wantEqual(t, "the workspaces that --fix left", strings.Join(left, " "), r.Home.Workspace("full"))
 	wantContains(t, "the report", r.Try("doctor").Stdout, "FAIL", "account set orphan --host", "agenticmail unpause")
 
+	dead := rig.Call(r, api.Status, admin.None{}).IMAP
 	r.Kill()
 	rewriteConfig(r, rig.Binary(t, "standin"), "/no/such/codex")
 	rewriteConfig(r, "smtp = '127.0.0.1:0'", "smtp = '"+strings.TrimPrefix(r.Model.URL, "http://")+"'")
-	wantEqual(t, "ailments with no daemon", ailments(t, r), "daemon, codex CLI, smtp port")
+	rewriteConfig(r, "[listen]", "[[mailbox]]\naddress = 'me@example.com'\nimap = 'imap+insecure://"+dead+"'\nsmtp = 'smtp+insecure://"+dead+"'\npassword_env = 'UNSET'\n[listen]")
+	wantEqual(t, "ailments with no daemon", ailments(t, r), "daemon, codex CLI, smtp port, mailbox me@example.com IMAP, mailbox me@example.com SMTP")
 	rewriteConfig(r, "[listen]", "[lisen]")
 	wantEqual(t, "ailments with a bad config", ailments(t, r), "config")
 }

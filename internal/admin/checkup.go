@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/config"
+	"agenticmail/internal/relay"
 	"agenticmail/internal/store"
 )
 
@@ -39,7 +41,7 @@ type CheckupQuery struct {
 }
 
 // Checkup examines what only the daemon can see: its hosts under its own
-// environment, its ports, the store and the accounts. It spends no tokens.
+// environment, its ports, the store, the mailboxes and the accounts. It spends no tokens.
 func (a *Admin) Checkup(ctx context.Context, in CheckupQuery) ([]Check, error) {
 	var all []store.Account
 	accounts, err := read(ctx, a, func(tx *store.Tx) ([]Account, error) {
@@ -54,7 +56,7 @@ func (a *Admin) Checkup(ctx context.Context, in CheckupQuery) ([]Check, error) {
 	if err != nil {
 		return checks, nil //nolint:nilerr // the store's check has said so
 	}
-	return slices.Concat(checks, a.checkQueue(ctx, accounts), a.checkWorkspaces(accounts, in.Fix)), nil
+	return slices.Concat(checks, CheckMailboxes(ctx, a.Office.Config()), a.checkQueue(ctx, accounts), a.checkWorkspaces(accounts, in.Fix)), nil
 }
 
 // CheckHosts examines the named hosts. A host that is not needed may be
@@ -100,6 +102,13 @@ func checkHost(ctx context.Context, host hosts.Host) []Check {
 		Finding(name+" sign-in", "signed in", signedOut, ready.Fix),
 		Finding(name+" sandbox", "starts", noSandbox, cure),
 	}
+}
+
+// CheckMailboxes signs in to both servers of each watched mailbox.
+func CheckMailboxes(ctx context.Context, cfg *config.Config) []Check {
+	return each(relay.Test(ctx, cfg.Mailboxes), func(c relay.Check) Check {
+		return Finding("mailbox "+c.Mailbox+" "+c.Protocol, "signs in at "+c.Server, c.Fault, "Mend that, and try it with `agenticmail mailbox test`.")
+	})
 }
 
 func (a *Admin) checkPort(door, address string) Check {

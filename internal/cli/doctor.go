@@ -92,7 +92,7 @@ func (a *app) examineOffline(ctx context.Context, cfg *config.Config) []admin.Ch
 		}
 		checks = append(checks, admin.Finding(door[0]+" port", door[1]+" is free", admin.Fault(err), "Free the port, or change "+door[0]+" under [listen]."))
 	}
-	return checks
+	return append(checks, admin.CheckMailboxes(ctx, cfg)...)
 }
 
 func (a *app) examineInstalls(ctx context.Context, fix bool) []admin.Check {

@@ -52,7 +52,7 @@ func (d *Dispatcher) claim(ctx context.Context) (jobs []*job, pause time.Duratio
 // claimant says what this node can run now.
 func (d *Dispatcher) claimant(tx *store.Tx, cfg *config.Config) store.Claimant {
 	c := store.Claimant{Node: cfg.Node}
-	for _, host := range d.running() {
+	for _, host := range d.attempted(tx) {
 		if wait, _ := tx.HostWait(cfg.Node, host); wait.RetryAt.After(tx.Now()) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"agenticmail/hosts"
@@ -101,6 +102,8 @@ func (j *job) prepare(ctx context.Context, scratch string) (hosts.Turn, *hosts.F
 	switch {
 	case errors.Is(err, store.ErrUnavailable), err != nil && ctx.Err() != nil:
 		return turn, &hosts.Failure{Kind: hosts.Interrupted, Message: err.Error()}
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return turn, &hosts.Failure{Kind: hosts.Unavailable, Message: err.Error(), Fix: "Free some disk space."}
 	case err != nil:
 		return turn, &hosts.Failure{Kind: hosts.Transient, Message: "cannot prepare the turn: " + err.Error()}
 	}

@@ -66,9 +66,8 @@ func (d *Dispatcher) watchHosts(ctx context.Context) {
 	}
 }
 
-// findHosts settles which hosts run here. Among several nodes, one that lacks
-// a CLI leaves that host's agents to the others. A lone node tries, so that
-// the failure tells the operator what to install.
+// findHosts settles which hosts this node offers. Among several nodes, one that
+// lacks a CLI leaves that host's agents to the others.
 func (d *Dispatcher) findHosts(ctx context.Context) {
 	known := d.running()
 	found := slices.DeleteFunc(slices.Clone(d.opts.Office.Config().Dispatcher.Hosts), func(name string) bool {
@@ -77,6 +76,15 @@ func (d *Dispatcher) findHosts(ctx context.Context) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.hosts = found
+}
+
+// attempted adds to the hosts on offer here those that no node offers, so that
+// the failure tells the operator what to install.
+func (d *Dispatcher) attempted(tx *store.Tx) []string {
+	offered := d.running()
+	return slices.DeleteFunc(slices.Clone(d.opts.Office.Config().Dispatcher.Hosts), func(host string) bool {
+		return !slices.Contains(offered, host) && slices.ContainsFunc(tx.Nodes(), func(n store.Node) bool { return slices.Contains(n.Hosts, host) })
+	})
 }
 
 func (d *Dispatcher) running() []string {

@@ -68,7 +68,7 @@ func (t tracker) news(tx *store.Tx, turn store.Turn) []Update {
 func (a *Admin) stream(ctx context.Context, emit func(Update) error, look func(*store.Tx) (updates []Update, done bool, err error)) error {
 	changed, cancel := a.Office.Store.Subscribe(store.Transcripts, store.Turns, store.Requests, store.Work)
 	defer cancel()
-	for {
+	for begun := false; ; begun = true {
 		var done bool
 		updates, err := read(ctx, a, func(tx *store.Tx) (updates []Update, err error) {
 			updates, done, err = look(tx)
@@ -77,11 +77,16 @@ func (a *Admin) stream(ctx context.Context, emit func(Update) error, look func(*
 		for i := 0; i < len(updates) && err == nil; i++ {
 			err = emit(updates[i])
 		}
-		if done || err != nil {
+		// The work outlasts a database that is away, and so does whoever follows it.
+		var again <-chan time.Time
+		if begun && errors.Is(err, store.ErrUnavailable) {
+			again = time.After(time.Second)
+		} else if done || err != nil {
 			return err
 		}
 		select {
 		case <-changed:
+		case <-again:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

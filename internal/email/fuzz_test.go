@@ -19,7 +19,7 @@ var seedMails = []string{
 		"Content-Disposition: attachment; filename=\"../É.png\"\n\nx"),
 }
 
-// checkParse holds any bytes to the promises of Parse, Authenticate and WithoutBcc.
+// checkParse holds any bytes to the promises of Parse, Authenticate, WithoutBcc and Readdress.
 func checkParse(t *testing.T, raw string) {
 	t.Helper()
 	m, err := Parse([]byte(raw))
@@ -54,6 +54,10 @@ func checkParse(t *testing.T, raw string) {
 	}
 	if len(m.Bcc) > 0 && len(parse(t, string(WithoutBcc([]byte(raw)))).Bcc) > 0 {
 		t.Errorf("%q: Bcc is left", raw)
+	}
+	out, err := Readdress([]byte(raw), Outward{MessageID: "id@here", Cited: true, From: "me@x.org", Public: func(string) string { return "" }})
+	if h := ParseHeader(out); err != nil || h.From.Addr != "me@x.org" || h.SentAs != "id@here" || len(h.To)+len(h.Cc)+len(h.Bcc)+len(h.ReplyTo) > 0 {
+		t.Errorf("%q: readdressed as %q, %v", raw, out, err)
 	}
 }
 

@@ -42,6 +42,16 @@ func (o *Office) Addressees(tx *store.Tx, box config.Mailbox, m *email.Mail) ([]
 	return names, nil
 }
 
+// Welcome reports whether any recipient of a letter would take it, should its From prove true.
+func (o *Office) Welcome(tx *store.Tx, l Letter) bool {
+	l.Outside = &Proof{Authenticated: true}
+	p := posting{Office: o, Letter: l, mail: store.Mail{From: l.Mail.From.Addr}}
+	return slices.ContainsFunc(l.Recipients, func(name string) bool {
+		account, _ := tx.Account(name)
+		return p.distrust(account) == ""
+	})
+}
+
 // Receive posts a letter from a watched mailbox, whose Recipients are its
 // Addressees. It completes the Proof with the secret addresses that were used.
 func (o *Office) Receive(tx *store.Tx, box config.Mailbox, l Letter) error {

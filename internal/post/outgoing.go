@@ -1,7 +1,6 @@
 package post
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -76,9 +75,6 @@ func (o *Office) Outward(tx *store.Tx, box config.Mailbox, out store.Outgoing) e
 		if a, err := o.Account(tx, address); err == nil {
 			public[a.Name] = addressAt(o.MailboxFor(a.Name, box.Address), a.Name)
 		}
-	}
-	if _, named := public[store.Operator]; named {
-		public[store.Operator] = cmp.Or(o.Config().OperatorEmail, public[store.Operator])
 	}
 	return email.Outward{
 		// The reply to an answer finds its thread by the mail that was answered.

@@ -114,8 +114,7 @@ func (f *folder) after(last imap.UID) ([]imap.UID, error) {
 	return slices.DeleteFunc(uids, func(uid imap.UID) bool { return uid <= last }), err
 }
 
-// fetch gives mails in ascending order, less any that are gone. Of each it
-// gives a section, if asked, cut off just past a limit.
+// fetch gives mails in ascending order, less any that are gone, each with a section if asked.
 func (f *folder) fetch(set imap.NumSet, section *imap.FetchItemBodySection) (entries []*imapclient.FetchMessageBuffer, err error) {
 	options := &imap.FetchOptions{UID: true, InternalDate: true}
 	if section != nil {
@@ -131,6 +130,7 @@ func (f *folder) fetch(set imap.NumSet, section *imap.FetchItemBodySection) (ent
 	return entries, err
 }
 
+// peek asks for a part of a mail, cut off just past a limit.
 func peek(part imap.PartSpecifier, limit int64) *imap.FetchItemBodySection {
 	return &imap.FetchItemBodySection{Specifier: part, Peek: true, Partial: &imap.SectionPartial{Size: limit + 1}}
 }
@@ -152,11 +152,15 @@ func (f *folder) entries(set imap.NumSet) ([]entry, error) {
 	return entries, err
 }
 
-// whole gives a mail's bytes, or none if it has been deleted meanwhile.
+// whole gives a mail's bytes. One that was deleted meanwhile is an error too,
+// since a server in trouble answers alike, and the next connection will tell.
 func (f *folder) whole(uid imap.UID) ([]byte, error) {
 	found, err := f.fetch(imap.UIDSetNum(uid), peek(imap.PartSpecifierNone, email.MaxSize))
-	if err != nil || len(found) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(found) == 0 || len(section(found[0])) == 0 {
+		return nil, fmt.Errorf("the server lists mail %d, and does not hand it over", uid)
 	}
 	return section(found[0]), nil
 }

@@ -18,8 +18,8 @@ import (
 const (
 	// batch is how many headers are fetched at once.
 	batch = 100
-	// DKIM keys are looked up so often, for so long each, before a mail is held.
-	dnsTries    = 3
+	// maxTries bounds the tries at one mail's body, and at its DKIM key, so that it blocks no other.
+	maxTries    = 5
 	dnsPatience = 5 * time.Second
 )
 
@@ -30,6 +30,9 @@ type watcher struct {
 
 	folder *folder
 	cursor store.MailboxCursor
+	// stuck is the mail last asked for, and stuckTries how often that has failed.
+	stuck      imap.UID
+	stuckTries int
 }
 
 // watch lasts for one connection.
@@ -109,34 +112,49 @@ func (w *watcher) commit(ctx context.Context, record func(*store.Tx) error) erro
 // read fetches and checks a mail, and gives the function that stores it or
 // its refusal. There is none for mail that is not for us.
 func (w *watcher) read(ctx context.Context, e entry) (record func(*store.Tx) error, err error) {
-	l := post.Letter{Raw: e.header, Mail: email.ParseHeader(e.header)}
+	l, tries := post.Letter{Raw: e.header, Mail: email.ParseHeader(e.header)}, 1
 	err = w.office.Store.Read(ctx, func(tx *store.Tx) (err error) {
 		l.Recipients, err = w.office.Addressees(tx, w.box, l.Mail)
+		// A stranger's name server must not keep other mail waiting.
+		if w.office.Welcome(tx, l) {
+			tries = maxTries
+		}
 		return err
 	})
 	if err != nil || len(l.Recipients) == 0 {
 		return nil, err
 	}
-	fault := email.CheckSize(e.size)
-	if fault == nil {
-		raw, err := w.folder.whole(e.uid)
-		if refusal, ok := errors.AsType[*imap.Error](err); ok && w.failures >= stubbornTries {
-			fault = fmt.Errorf("the server will not hand it over: %w", refusal)
-		} else if err != nil || raw == nil {
-			return nil, err
-		} else if whole, err := email.Parse(raw); err != nil {
-			l.Raw, fault = raw, err
-		} else {
-			l.Raw, l.Mail = raw, whole
-		}
+	fault, err := w.fill(&l, e)
+	if err != nil {
+		return nil, err
 	}
-	l.Outside = w.authenticate(ctx, l.Raw)
+	l.Outside = w.authenticate(ctx, l.Raw, tries)
 	return func(tx *store.Tx) error { return w.post(tx, l, fault) }, ctx.Err()
 }
 
-// stubbornTries is how many connections in a row may fail before a mail that
-// the server cannot read is passed over, so that it blocks no other.
-const stubbornTries = 5
+// fill gives a letter its body, or says what fault of the mail prevents that.
+func (w *watcher) fill(l *post.Letter, e entry) (fault, err error) {
+	if fault := email.CheckSize(e.size); fault != nil {
+		return fault, nil
+	}
+	if w.stuck != e.uid {
+		w.stuck, w.stuckTries = e.uid, 0
+	}
+	if w.stuckTries == maxTries {
+		return fmt.Errorf("the server failed %d times to hand it over", maxTries), nil
+	}
+	raw, err := w.folder.whole(e.uid)
+	if err != nil {
+		w.stuckTries++
+		return nil, err
+	}
+	l.Raw = raw
+	whole, fault := email.Parse(raw)
+	if fault == nil {
+		l.Mail = whole
+	}
+	return fault, nil
+}
 
 // post takes a letter in, or refuses it for a fault. Only the store's own
 // failure is an error, since the same letter would fail again.
@@ -156,14 +174,14 @@ func (w *watcher) post(tx *store.Tx, l post.Letter, fault error) error {
 }
 
 // authenticate never fails: if DNS stays away, the mail is held with that as its reason.
-func (w *watcher) authenticate(ctx context.Context, raw []byte) *post.Proof {
+func (w *watcher) authenticate(ctx context.Context, raw []byte, tries int) *post.Proof {
 	for try := 1; ; try++ {
 		ok, why, err := email.Authenticate(raw, w.box.AuthservID, func(name string) ([]string, error) {
 			ctx, cancel := context.WithTimeout(ctx, dnsPatience)
 			defer cancel()
 			return w.lookupTXT(ctx, name)
 		})
-		if err == nil || try == dnsTries {
+		if err == nil || try == tries {
 			return &post.Proof{Authenticated: ok, Why: why}
 		}
 		sleep(ctx, w.backoff(0, dnsPatience))

@@ -11,8 +11,8 @@ const (
 	SendJob  MailboxJob = "send"
 )
 
-// MailboxDuty is one job on one mailbox. A node holds it until it lets go, or until
-// its own lease among the nodes runs out.
+// MailboxDuty is one job on one mailbox. A node holds it until it lets go,
+// or until its own lease among the nodes runs out.
 type MailboxDuty struct {
 	Mailbox string
 	Job     MailboxJob
@@ -47,7 +47,7 @@ func (tx *Tx) MailboxDuty(mailbox string, job MailboxJob) MailboxDuty {
 // MailboxDutyFree reports whether a node may claim a duty.
 func (tx *Tx) MailboxDutyFree(d MailboxDuty, node string) bool {
 	holder, _ := tx.Node(d.Node)
-	return d.Node == node || !holder.AliveUntil.After(tx.now)
+	return d.Node == node || !holder.AliveUntil.After(tx.LastBeat())
 }
 
 // SaveMailboxDuty adds or rewrites a duty.

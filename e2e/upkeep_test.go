@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -54,14 +53,9 @@ func readBytes(t *testing.T, name string) []byte {
 // withLaterMigration makes a backup look like that of a later version.
 func withLaterMigration(t *testing.T, backup []byte) []byte {
 	t.Helper()
-	unzipped, err := gzip.NewReader(bytes.NewReader(backup))
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, _ := io.ReadAll(unzipped)
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
-	_, _ = zipped.Write(bytes.Replace(text, []byte(`.sql"]`), []byte(`.sql","9999_later.sql"]`), 1))
+	_, _ = zipped.Write(bytes.Replace(gunzip(t, backup), []byte(`.sql"]`), []byte(`.sql","9999_later.sql"]`), 1))
 	zipped.Close()
 	return out.Bytes()
 }
@@ -104,12 +98,11 @@ func TestABackupOfARunningDaemonIsRestored(t *testing.T) {
 // mailsKept counts the mail in what restore set aside: a SQLite file or a backup.
 func mailsKept(t *testing.T, kept string) int {
 	t.Helper()
-	in := upkeep.Installation{Store: store.Options{Location: kept}}
 	if filepath.Ext(kept) == ".backup" {
 		r := rig.New(t, rig.Options{SQLite: true})
 		return rig.JSON[upkeep.Restored](r, "restore", kept).Mails
 	}
-	report, err := upkeep.Verify(context.Background(), in.Store)
+	report, err := upkeep.Verify(context.Background(), store.Options{Location: kept})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
 	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/rig"
@@ -176,4 +180,46 @@ func TestARealSessionCallsAnAgentThroughTheInstalledServer(t *testing.T) {
 		wantContains(t, "the tool's result", strings.Join(requests[len(requests)-1].Results, ""), "Forty-two.")
 		wantEqual(t, "the answer in the bridge's inbox", r.Inbox(host)[0].Wake, store.Done)
 	})
+}
+
+func TestASessionThatClosesMidCallLeavesTheAnswerAsMail(t *testing.T) {
+	s := startStage(t, "", "a")
+	server := s.Command("agenticmail", "mcp", "--host", "codex")
+	input, err := server.StdinPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer time.AfterFunc(rig.Patience, func() { _ = server.Process.Kill() }).Stop()
+	fmt.Fprintln(input, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"0"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"call_agent","arguments":{"target":"a","task":"Slow.","timeout":3000}}}`)
+	a := s.turn("a")
+	input.Close()
+	if err := server.Wait(); err != nil {
+		t.Errorf("the server did not end with its input: %v", err)
+	}
+	a.say("Late.")
+	s.Settle()
+	wantEqual(t, "the answer's wake", s.Inbox("codex")[0].Wake, store.Pending)
+}
+
+func TestACallThatIsHeldReturnsAtOnceAndADropReachesTheCaller(t *testing.T) {
+	s := startStage(t, "max_wakes_per_origin = 1", "a", "b")
+	s.Send("a", "Begin.")
+	a := s.turn("a")
+	a.begin("call_agent", toolArgs{"target": "b", "task": "Once."})
+	s.turn("b").say("From b.")
+	a.result()
+	a.call("call_agent", toolArgs{"target": "b", "task": "Twice.", "timeout": 3000}, "held for the operator", "max_wakes_per_origin")
+	a.say("NO_REPLY")
+	s.Settle()
+	s.Run("drop", rig.Call(s.Rig, api.Held, admin.None{})[0].ID)
+	a = s.turn("a")
+	wantContains(t, "a's second prompt", a.Prompt, "the operator dropped it")
+	a.say("Only once.")
+	wantEqual(t, "the turns", turnOrder(s.Rig), "a b a")
+	wantContains(t, "the operator's mail", mailbag(s.Rig, store.Operator), "a answer: Only once.")
 }

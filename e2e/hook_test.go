@@ -19,6 +19,8 @@ import (
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/testkit/need"
+	"agenticmail/internal/testkit/postgres"
 	"agenticmail/internal/testkit/rig"
 )
 
@@ -222,8 +224,17 @@ func TestWaitersWakeOnceAndNeitherPileUpNorOutliveTheirSession(t *testing.T) {
 }
 
 func TestTheOperatorIsToldOnceWhenMailWaitsAndNoSessionIsOpen(t *testing.T) {
-	r, session, _ := startBridge(t, "claudecode")
+	t.Parallel()
+	need.CLIs(t)
+	need.Postgres(t)
+	// The second node cannot see the first's processes, and must leave the judging to it.
+	opts := rig.Options{StandIn: true, Env: patientHook, Database: postgres.Database(t), Node: "desk"}
+	r := rig.Start(t, opts)
+	opts.Node = "server"
+	rig.Start(t, opts)
+	addBridge(r, "claudecode")
 	addBridge(r, "codex")
+	session := hookSession{r, "claudecode", "one"}
 	cli := posingAsClaude(r, session.command(session.event("UserPromptSubmit")))
 	output, err := cli.StdoutPipe()
 	if err == nil {

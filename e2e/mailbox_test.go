@@ -201,3 +201,19 @@ func TestTwoInstallationsWorkTogetherByMail(t *testing.T) {
 	p.deliver(outsideMail{name: "far", from: myAddress, to: "lab+scale@other.test", headers: []string{"X-AgenticMail-Hops: 2", "Auto-Submitted: auto-generated"}})
 	wantContains(t, "the reason", heldAbout(there, "far").Reason, "max_hops")
 }
+
+func TestMailLeavesByTheMailboxThatItsThreadCameBy(t *testing.T) {
+	p := startProvider(t, dovecot.Script{})
+	const desk = "desk@home.test"
+	r := p.connect(rig.Options{StandIn: true, Config: "operator_email = '" + bossAddress + "'\n" +
+		p.table(desk, p.IMAP) + "account = 'vesper'\n" + p.table(myAddress, p.IMAP) + "[[notify]]\ntype = 'mail'\n"}, vesperPersona)
+	for name, to := range map[string]string{"shared": vesperAddress, "own": desk} {
+		answer := p.ask(r, outsideMail{name: name, to: to})
+		wantEqual(t, "From and Reply-To", answer.From.Addr+" "+answer.ReplyTo[0].Addr, strings.Replace(to, "+vesper", "", 1)+" "+to)
+	}
+
+	p.deliver(outsideMail{name: "far", to: desk, headers: []string{"X-AgenticMail-Hops: 99"}})
+	r.Until("the operator is notified by mail", func() bool { return len(p.sent("is held")) > 0 })
+	notice := p.sent("is held")[0]
+	wantEqual(t, "the notice's addresses", fmt.Sprint(notice.envelope, notice.From.Addr, notice.ReplyTo), "[boss@work.test]me@home.test[]")
+}

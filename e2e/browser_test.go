@@ -85,7 +85,7 @@ func (b *browser) until(condition string) {
 
 func (b *browser) sees(text string) {
 	b.T.Helper()
-	b.until(fmt.Sprintf(`document.querySelector("main").innerText.includes(%q)`, text))
+	b.until(fmt.Sprintf(`document.querySelector("main").textContent.includes(%q)`, text))
 }
 
 // follow presses, by keyboard, the last link or button with a label, and waits for the next page.

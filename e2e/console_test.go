@@ -6,11 +6,13 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -222,6 +224,31 @@ func TestTheConsoleSaysWhyMailWaitsAndItsFormsNeedNoScript(t *testing.T) {
 	wantEqual(t, "threads on each page", fmt.Sprint(len(rows.FindAllString(first.text, -1)), len(rows.FindAllString(second.text, -1))), "30 3")
 	second.wantNone(t, `rel="next"`)
 	v.post("/agents/scout/remove?back=/agents", nil).want(t, http.StatusOK, "is removed").wantNone(t, "scout")
+}
+
+func TestTheConsoleShowsAFailingMailboxAndATeamsTasks(t *testing.T) {
+	// The mailbox's server is there, and its certificate is not to be trusted.
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	r := start(t, rig.Options{StandIn: true, Env: []string{"MAIL_PASSWORD=secret"}, Config: fmt.Sprintf(
+		"[[mailbox]]\naddress = 'me@example.com'\nimap = 'imaps://%s'\nsmtp = 'smtps://%[1]s'\npassword_env = 'MAIL_PASSWORD'", server.Listener.Addr())})
+	v := signedIn(t, r)
+	r.Until("the mailbox fails", func() bool { return rig.Call(r, api.Status, admin.None{}).Mailboxes[0].Fault != "" })
+	v.get("/").want(t, http.StatusOK, "me@example.com cannot be read", "certificate")
+
+	git := exec.Command("sh", "-ec", "git init -q repo; git -C repo -c user.name=test -c user.email=test@localhost commit -q --allow-empty -m Start")
+	git.Dir, git.Env = r.Dir, r.Env
+	wantEqual(t, "git's exit code", r.Exec(git).Code, 0)
+	r.Run("pause")
+	r.Run("team", "start", "tidy", "1:executor@codex", "--repo", "repo", "--task", "Sweep <b>up</b>", "--task", "Dust", "--verify", "true", "Tidy the house")
+	r.Until("the team waits", func() bool { return strings.Contains(v.get("/teams/tidy").text, "turns are paused: <code>") })
+	v.get("/teams/tidy").want(t, http.StatusOK, "Sweep &lt;b&gt;up", "waiting for a free member", "agenticmail/tidy")
+	v.post("/unpause", nil).want(t, http.StatusOK)
+	r.Until("the team ends", func() bool { return !rig.Call(r, api.Team, admin.Named{Name: "tidy"}).EndedAt.IsZero() })
+	v.get("/teams/tidy").want(t, http.StatusOK, "<h2>Report</h2>")
+	v.get("/teams").want(t, http.StatusOK, "Tidy the house", "of 2 tasks done")
 }
 
 func TestTheConsoleSpeaksTLSToTheNamesOfItsCertificate(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,8 +15,9 @@ import (
 	"agenticmail/internal/testkit/rig"
 )
 
-func TestScriptsUseTheAPIWithAToken(t *testing.T) {
-	r := start(t, rig.Options{StandIn: true})
+func TestScriptsUseTheAPIWithAToken(t *testing.T) { onEachEngine(t, scriptsUseTheAPI) }
+
+func scriptsUseTheAPI(t *testing.T, r *rig.Rig) {
 	v := newVisitor(t, r)
 	token := strings.TrimSpace(r.Run("token", "add", "Deploy"))
 	bearer := []string{"Authorization", "Bearer " + token}
@@ -30,6 +30,13 @@ func TestScriptsUseTheAPIWithAToken(t *testing.T) {
 	v.get("/api/v1/requests/1/updates", bearer...).want(t, http.StatusOK, `"outcome":"answered"`)
 	v.get("/api/v1/threads?search=hello", bearer...).want(t, http.StatusOK, `"mails":2`, `"unread":true`)
 	v.get("/api/v1/threads/1/askers", bearer...).want(t, http.StatusOK, `"address":"assistant@localhost","requests":1,"state":"answered"`)
+	v.get("/api/v1/history?account=assistant&thread=1&state=done", bearer...).want(t, http.StatusOK, `"subject":"Hello"`)
+	v.get("/api/v1/usage?days=2", bearer...).want(t, http.StatusOK, `"inputTokens":100`, `"costUsd":null`)
+	v.get("/metrics", bearer...).want(t, http.StatusOK, "agenticmail_wake_latency_seconds_count 1\n")
+	console := signedIn(t, r)
+	console.get("/turns/1").want(t, http.StatusOK, "Transcript")
+	console.get("/threads/1").want(t, http.StatusOK, "Reply to assistant")
+	v.get("/api/v1/threads", bearer...).want(t, http.StatusOK, `"unread":false`)
 	v.get("/api/v2/status", bearer...).want(t, http.StatusNotFound, `{"error":"there is no route`)
 	wantEqual(t, "Allow", v.get("/api/v1/pause", bearer...).want(t, http.StatusMethodNotAllowed, `{"error":`).Header.Get("Allow"), "POST")
 
@@ -44,9 +51,11 @@ func TestScriptsUseTheAPIWithAToken(t *testing.T) {
 	}
 
 	r.Until("failed attempts are refused", func() bool {
-		return slices.ContainsFunc(make([]int, 10), func(int) bool {
-			return v.get("/api/v1/status", "Authorization", "Bearer wrong").StatusCode == http.StatusTooManyRequests
-		})
+		var refused visit
+		for range 10 {
+			refused = v.get("/api/v1/status", "Authorization", "Bearer wrong")
+		}
+		return refused.StatusCode == http.StatusTooManyRequests
 	})
 	v.get("/api/v1/daemon", bearer...).want(t, http.StatusOK)
 	r.Run("token", "remove", "DEPLOY")

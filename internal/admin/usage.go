@@ -51,20 +51,22 @@ func (s Spent) Dollars() float64 {
 
 // Cost words the cost so that an unknown one never reads as zero.
 func (s Spent) Cost() string {
-	amount := fmt.Sprintf("$%.2f", s.Dollars())
-	if s.Dollars() < 0.1 {
-		amount = fmt.Sprintf("$%.4f", s.Dollars())
-	}
 	switch {
-	case s.CostUSD == nil && s.UnpricedTurns == 0:
-		return "none"
 	case s.CostUSD == nil:
 		return "not reported"
 	case s.UnpricedTurns > 0:
-		return "at least " + amount
+		return "at least " + FormatDollars(*s.CostUSD)
 	default:
-		return amount
+		return FormatDollars(*s.CostUSD)
 	}
+}
+
+// FormatDollars gives a small amount more digits.
+func FormatDollars(usd float64) string {
+	if usd < 0.1 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
 }
 
 // Add counts other's turns in.

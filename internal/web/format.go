@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/email"
 	"agenticmail/internal/term"
 )
@@ -38,6 +39,7 @@ func helpers(domain string) template.FuncMap {
 		"pack":      func(values ...any) []any { return values },
 		"cut":       func(limit int, text string) string { return term.Line(text, limit) },
 		"count":     term.Count[int64],
+		"dollars":   admin.FormatDollars,
 		"plain":     term.Clean,
 		"ago":       term.Ago,
 		"plural":    plural,

@@ -23,7 +23,9 @@ type overview struct {
 	// Blocked agents have mail, and will not run until the operator acts.
 	Blocked []admin.Account
 	// Ailing hosts cannot run a turn, and are needed.
-	Ailing  []admin.Host
+	Ailing []admin.Host
+	// Faulty mailboxes cannot be read, or cannot send.
+	Faulty  []admin.Mailbox
 	GivenUp []admin.TitledTurn
 	Threads []admin.ThreadSummary
 	Today   admin.Spent
@@ -31,7 +33,7 @@ type overview struct {
 
 // Calm reports whether nothing needs the operator.
 func (o overview) Calm() bool {
-	return !o.Paused && o.Queue.Held+len(o.Blocked)+len(o.Ailing)+len(o.GivenUp) == 0
+	return !o.Paused && o.Queue.Held+len(o.Blocked)+len(o.Ailing)+len(o.Faulty)+len(o.GivenUp) == 0
 }
 
 func (s *server) overview(r *http.Request) (http.Handler, error) {
@@ -53,6 +55,7 @@ func (s *server) overview(r *http.Request) (http.Handler, error) {
 			view.Blocked = append(view.Blocked, agent)
 		}
 	}
+	view.Faulty = slices.DeleteFunc(slices.Clone(status.Mailboxes), func(m admin.Mailbox) bool { return m.Fault == "" && m.SendFault == "" })
 	noneReady := !slices.ContainsFunc(status.Hosts, func(h admin.Host) bool { return hostState(h) == "ready" })
 	for _, host := range status.Hosts {
 		if hostState(host) != "ready" && (noneReady || slices.ContainsFunc(agents, func(a admin.Account) bool { return a.Host == host.Name })) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -26,9 +25,7 @@ func (s *server) usage(r *http.Request) (http.Handler, error) {
 	}{
 		usage,
 		drawChart(usage, func(s admin.Spent) float64 { return float64(s.Tokens()) }, func(v float64) string { return term.Count(int64(v)) }),
-		drawChart(usage, admin.Spent.Dollars, func(v float64) string {
-			return fmt.Sprintf("$%.*f", max(2, 1-int(math.Floor(math.Log10(max(v, 1e-4))))), v)
-		}),
+		drawChart(usage, admin.Spent.Dollars, admin.FormatDollars),
 		list(r, admin.PageOf(usage.ByAgent, pageNumber(r))), days,
 	}}), nil
 }
@@ -43,8 +40,8 @@ const (
 
 // chart is a bar for each day, stacked by agent.
 type chart struct {
-	// Series names the colours in order. Those beyond the hues share the last.
-	Series       []string
+	// Legend names the hues that are in use. Agents beyond them share the last.
+	Legend       [hues + 1]string
 	Bars         []bar
 	Levels, Days []label
 }
@@ -63,12 +60,6 @@ type label struct {
 
 func drawChart(usage admin.Usage, measure func(admin.Spent) float64, format func(float64) string) chart {
 	var c chart
-	for _, agent := range head(usage.ByAgent, hues) {
-		c.Series = append(c.Series, agent.Account)
-	}
-	if len(usage.ByAgent) > hues {
-		c.Series = append(c.Series, "all others")
-	}
 	stacks, highest := map[string]*[hues + 1]float64{}, 0.0
 	for _, day := range usage.ByDay {
 		stacks[day.Day], highest = new([hues + 1]float64), max(highest, measure(day))
@@ -77,11 +68,14 @@ func drawChart(usage admin.Usage, measure func(admin.Spent) float64, format func
 		return chart{}
 	}
 	for _, row := range usage.Rows {
-		hue := slices.Index(c.Series, row.Account)
+		hue, name := slices.IndexFunc(head(usage.ByAgent, hues), func(s admin.Spent) bool { return s.Account == row.Account }), row.Account
 		if hue < 0 {
-			hue = hues
+			hue, name = hues, "all others"
 		}
-		stacks[row.Day][hue] += measure(row)
+		if value := measure(row); value > 0 {
+			stacks[row.Day][hue] += value
+			c.Legend[hue] = name
+		}
 	}
 
 	step := roundUp(highest / 4)
@@ -102,7 +96,7 @@ func drawChart(usage admin.Usage, measure func(admin.Spent) float64, format func
 		for hue, value := range stacks[day.Day] {
 			if value > 0 {
 				y -= value * scale
-				c.Bars = append(c.Bars, bar{x + slot*0.15, y, slot * 0.7, value * scale, hue, date.Format("Jan 2") + ", " + c.Series[hue] + ": " + format(value)})
+				c.Bars = append(c.Bars, bar{x + slot*0.15, y, slot * 0.7, value * scale, hue, date.Format("Jan 2") + ", " + c.Legend[hue] + ": " + format(value)})
 			}
 		}
 	}

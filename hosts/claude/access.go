@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,6 +46,9 @@ type grant struct {
 	sandbox     *sandbox
 }
 
+// maxGitPointer is more than a .git file needs to name any path.
+const maxGitPointer = 1 << 20
+
 var (
 	readTools = []string{"Read", "Grep", "Glob"}
 	editTools = []string{"Edit", "Write", "NotebookEdit"}
@@ -78,7 +82,7 @@ func grantFor(turn hosts.Turn, shell bool, configDir string) grant {
 		}
 	}
 	unreadable := append(slices.Clone(turn.Hidden), filepath.Join(configDir, ".credentials.json"))
-	unwritable = append(unwritable, turn.Hidden...)
+	unwritable = slices.Concat(unwritable, turn.Hidden, linkedRepository(turn.Workspace))
 	g.permissions.Deny = slices.Concat(pathRules("Read", unreadable), pathRules("Edit", unwritable))
 	if turn.Network {
 		tools = append(tools, webTools...)
@@ -91,6 +95,25 @@ func grantFor(turn hosts.Turn, shell bool, configDir string) grant {
 	}
 	g.flags = []string{"--restricted", "--permission-mode=" + mode, "--tools=" + strings.Join(tools, ",")}
 	return g
+}
+
+// linkedRepository gives the git directory that a workspace belongs to, if it is
+// a linked worktree. The sandbox would let the shell write there, and so change
+// the branches and the index of the user's main checkout.
+func linkedRepository(workspace string) []string {
+	path := filepath.Join(workspace, ".git")
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxGitPointer {
+		return nil
+	}
+	pointer, _ := os.ReadFile(path)
+	_, records, _ := strings.Cut(string(pointer), "gitdir:")
+	if records = strings.TrimSpace(records); !filepath.IsAbs(records) {
+		records = filepath.Join(workspace, records)
+	}
+	if all := filepath.Dir(filepath.Clean(records)); filepath.Base(all) == "worktrees" {
+		return []string{filepath.Dir(all)}
+	}
+	return nil
 }
 
 // pathRules cover each path and all under it. In a rule, // is the root.

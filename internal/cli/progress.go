@@ -19,13 +19,20 @@ import (
 func (a *app) follow(ctx context.Context, request int64) (last admin.Update, err error) {
 	progress := progress{out: os.Stderr, style: term.For(os.Stderr)}
 	shown := map[string]bool{}
+	return outlast(ctx, a, api.Follow, admin.ByID{ID: request}, func(u admin.Update) {
+		if key := fmt.Sprint(u.At.UnixMilli(), u.Account, u.Kind, line(u.Text)); !shown[key] {
+			shown[key] = true
+			progress.print(u)
+		}
+	})
+}
+
+// outlast reads a stream to its last value, and from its start again whenever the daemon has been away.
+func outlast[In, Out any](ctx context.Context, a *app, stream api.Stream[In, Out], in In, each func(Out)) (last Out, err error) {
 	for warned := false; ; {
-		err := api.Follow.Each(ctx, a.client, admin.ByID{ID: request}, func(u admin.Update) error {
-			key := fmt.Sprint(u.At.UnixMilli(), u.Account, u.Kind, line(u.Text))
-			if last, warned = u, false; !shown[key] {
-				shown[key] = true
-				progress.print(u)
-			}
+		err := stream.Each(ctx, a.client, in, func(out Out) error {
+			last, warned = out, false
+			each(out)
 			return nil
 		})
 		if !api.Passing(err) {

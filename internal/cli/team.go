@@ -91,7 +91,7 @@ func (a *app) teamShutdown() *cobra.Command {
 	cmd := a.withJSON(a.command("shutdown NAME", "End a team, and keep its branches", 1, 1, func(ctx context.Context, args []string) error {
 		t, err := api.ShutdownTeam.Call(ctx, a.client, admin.TeamShutdown{Name: args[0], Force: force})
 		if err == nil {
-			t, err = a.followTeam(ctx, t.Name, func(admin.Team) {})
+			t, err = outlast(ctx, a, api.FollowTeam, admin.Named{Name: t.Name}, func(admin.Team) {})
 		}
 		if err != nil {
 			return err
@@ -109,7 +109,7 @@ func steerTeam[In any](ctx context.Context, a *app, route api.Route[In, admin.Te
 	}
 	t, err := route.Call(ctx, a.client, in)
 	if err == nil {
-		t, err = a.followTeam(ctx, t.Name, teamProgress(term.For(os.Stderr)))
+		t, err = outlast(ctx, a, api.FollowTeam, admin.Named{Name: t.Name}, teamProgress(term.For(os.Stderr)))
 	}
 	if err == nil {
 		err = a.present(t, func() { a.say("%s", term.Clean(t.Report)) })
@@ -118,29 +118,6 @@ func steerTeam[In any](ctx context.Context, a *app, route api.Route[In, admin.Te
 		return exit{code: exitFailure}
 	}
 	return err
-}
-
-// followTeam gives a team once it has ended. It outlasts a restart of the daemon, as the team does.
-func (a *app) followTeam(ctx context.Context, name string, changed func(admin.Team)) (last admin.Team, err error) {
-	for warned := false; ; {
-		err := api.FollowTeam.Each(ctx, a.client, admin.Named{Name: name}, func(t admin.Team) error {
-			last, warned = t, false
-			changed(t)
-			return nil
-		})
-		if !api.Passing(err) {
-			return last, err
-		}
-		if !warned {
-			fmt.Fprintln(os.Stderr, "The daemon is away. The team is safe, and this waits for its return.")
-			warned = true
-		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return last, ctx.Err()
-		}
-	}
 }
 
 // teamProgress returns a function that prints what is new about a team.

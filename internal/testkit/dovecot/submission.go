@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"path/filepath"
 	"regexp"
@@ -59,6 +60,7 @@ func (s *Server) Submission(script Script) *Submission {
 	sub := &Submission{server: s, script: script}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{Submission: sub}, nil }))
 	server.TLSConfig, server.AllowInsecureAuth = &tls.Config{Certificates: []tls.Certificate{cert}}, true
+	server.ErrorLog = log.New(io.Discard, "", 0) // tests kill its clients
 	plain, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	secure, err := tls.Listen("tcp", "127.0.0.1:0", server.TLSConfig)

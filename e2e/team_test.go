@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"agenticmail/internal/admin"
 	"agenticmail/internal/api"
 	"agenticmail/internal/store"
@@ -157,6 +159,11 @@ func TestAMixedTeamGetsPastAConflictAFailedVerificationAndAKill(t *testing.T) {
 	inbox := r.Inbox(store.Operator)
 	if len(inbox) != 1 || inbox[0].Subject != "Team fruit is done" {
 		t.Errorf("the operator has more or less than the report: %+v", inbox)
+	}
+	// The last request is the reviewer's, whose host sends the tools as it got them.
+	requests := r.Model.Requests()
+	if tool := gjson.Get(requests[len(requests)-1].Body, `tools.#(name%"*add_tasks")`).Raw; tool == "" || len(tool) >= 1000 {
+		t.Errorf("add_tasks is missing, or costs every turn too much: %s", tool)
 	}
 	r.wantExit(r.Try("account", "show", "fruit.executor-1"), 1, "no account")
 	r.wantExit(r.Try("thread", fmt.Sprint(fruit.Tasks[1].Thread)), 0, "Added apples.")

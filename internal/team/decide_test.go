@@ -101,10 +101,11 @@ func TestProposalsAreCheckedAndOrdered(t *testing.T) {
 		`role "cook", only e`: {{ID: "a", Text: "Stir", Role: "Cook"}},
 	} {
 		sorted, err := inOrder(proposals, []string{"executor"})
-		got := "order:"
+		words := []string{"order:"}
 		for _, p := range sorted {
-			got += " " + p.ID
+			words = append(words, p.ID)
 		}
+		got := strings.Join(words, " ")
 		if err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}

@@ -169,8 +169,10 @@ func TestAnOperatorRunsTheirAgentsFromABrowser(t *testing.T) {
 	b.follow("Overview")
 	sent := r.Send("assistant", "One more")
 	b.follow("Review")
-	b.sees("One more")
+	b.follow("One more")
 	b.follow("Release")
+	b.sees("The mail is released.")
+	b.follow("Held")
 	b.sees("Nothing is held")
 	wantEqual(t, "the released mail's answer", r.Answer("operator", sent.MessageID).Text, "Terse.")
 

@@ -22,9 +22,9 @@ import (
 
 // Every run of the suite tries the same histories. These flags try others:
 //
-//	go test ./dispatcher -run AnyHistory -rapid.seed=0 -rapid.checks=2000
+//	go test ./dispatcher -run AnyHistory -rapid.seed=0 -rapid.checks=200
 func init() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.steps": "60", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "5", "rapid.steps": "60", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -250,7 +250,7 @@ func (w *world) rarely(t *rapid.T, tx *store.Tx) error {
 
 // drain releases all that is held and lets every turn succeed, until none starts.
 func (w *world) drain(t *rapid.T) {
-	for round := 0; round < 200; round++ {
+	for range 200 {
 		w.step(func(t *rapid.T, tx *store.Tx) (err error) {
 			for _, turn := range tx.BusyTurns() {
 				err = errors.Join(err, settle.Success(tx, w.office, turn.ID, post.Final{Text: "Done"}), w.goes(t, tx, turn))

@@ -62,7 +62,7 @@ type Options struct {
 	SQLite bool
 }
 
-// EngineEnv, set to "postgres", gives every rig a PostgreSQL database of its own.
+// EngineEnv is the variable that, set to "postgres", gives every rig a database there.
 const EngineEnv = "AGENTICMAIL_TEST_ENGINE"
 
 // Rig is one installation.

@@ -79,11 +79,11 @@ var subjects = regexp.MustCompile(`(?m) Subject: "(job|help|Re: help) (\d+)"$`)
 
 // script ends each turn by naming the jobs that it was shown.
 func (w *workload) script(r model.Request) model.Reply {
-	final := "Done:"
+	final := []string{"Done:"}
 	for _, match := range subjects.FindAllStringSubmatch(r.Prompt, -1) {
 		n, _ := strconv.Atoi(match[2])
 		j := &w.jobs[n]
-		final += " " + match[2]
+		final = append(final, match[2])
 		if match[1] != "job" {
 			continue
 		}
@@ -101,7 +101,7 @@ func (w *workload) script(r model.Request) model.Reply {
 		case <-r.Context().Done():
 		}
 	}
-	return model.Say(final)
+	return model.Say(strings.Join(final, " "))
 }
 
 // allow lets the senders go on up to a job.

@@ -25,7 +25,7 @@ func (d *Dispatcher) claim(ctx context.Context) (jobs []*job, pause time.Duratio
 	}
 	asked := time.Now()
 	err = d.store.Claim(ctx, func(tx *store.Tx) error {
-		if tx.Paused() || !d.holdsName(tx) {
+		if !tx.AnyQueued() || tx.Paused() || !d.holdsName(tx) {
 			return nil
 		}
 		claimant := d.claimant(tx, cfg)
@@ -77,7 +77,9 @@ func (j *job) begin(tx *store.Tx) {
 	for _, item := range j.mail {
 		j.turn.Thread, before = cmp.Or(j.turn.Thread, item.Mail.Thread), max(before, item.Turn)
 	}
-	j.before, _ = tx.Turn(before)
+	if before != 0 {
+		j.before, _ = tx.Turn(before)
+	}
 	j.chooseSession(tx)
 	tx.StartTurn(&j.turn)
 	for _, item := range j.mail {

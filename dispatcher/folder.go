@@ -21,9 +21,11 @@ import (
 // folders is where a workspace keeps its turns' folders.
 const folders = ".agenticmail"
 
+const gitignore = folders + "/.gitignore"
+
 // foldersMu keeps one turn from removing the empty parent that another, in the
 // same workspace, is about to use.
-var foldersMu sync.Mutex
+var foldersMu sync.RWMutex
 
 // folder is a turn's own corner of the workspace, for attachments and the
 // outbox. The agent can write there, so the daemon reaches it only through an
@@ -32,10 +34,13 @@ type folder struct {
 	workspace string
 	// name is relative to the workspace.
 	name string
+	// guest is set in a workspace that is the user's and not the daemon's,
+	// where nothing is left behind that need not be.
+	guest bool
 }
 
-func newFolder(workspace string, turn int64) folder {
-	return folder{workspace, path.Join(folders, strconv.FormatInt(turn, 10))}
+func newFolder(workspace string, turn int64, guest bool) folder {
+	return folder{workspace, path.Join(folders, strconv.FormatInt(turn, 10)), guest}
 }
 
 func (f folder) outbox() string { return path.Join(f.name, "outbox") }
@@ -51,12 +56,12 @@ func (f folder) within(fn func(*os.Root) error) error {
 
 // mkdir makes a folder inside the turn's, which git ignores.
 func (f folder) mkdir(root *os.Root, name string) error {
-	foldersMu.Lock()
-	defer foldersMu.Unlock()
+	foldersMu.RLock()
+	defer foldersMu.RUnlock()
 	if err := root.MkdirAll(name, 0o700); err != nil {
 		return err
 	}
-	if err := create(root, path.Join(f.name, ".gitignore"), []byte("*\n")); !errors.Is(err, fs.ErrExist) {
+	if err := create(root, gitignore, []byte("*\n")); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
@@ -158,13 +163,16 @@ func (f folder) tidy() {
 	if f.name == "" {
 		return
 	}
-	foldersMu.Lock()
-	defer foldersMu.Unlock()
 	_ = f.within(func(root *os.Root) error { // Remove leaves what is not empty
 		_ = root.Remove(f.outbox())
-		if entries, err := fs.ReadDir(root.FS(), f.name); err != nil || len(entries) > 1 {
+		if err := root.Remove(f.name); err != nil || !f.guest {
 			return err
 		}
-		return errors.Join(root.Remove(path.Join(f.name, ".gitignore")), root.Remove(f.name), root.Remove(folders))
+		foldersMu.Lock()
+		defer foldersMu.Unlock()
+		if entries, err := fs.ReadDir(root.FS(), folders); err != nil || len(entries) > 1 {
+			return err
+		}
+		return errors.Join(root.Remove(gitignore), root.Remove(folders))
 	})
 }

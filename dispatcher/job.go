@@ -96,7 +96,7 @@ func (j *job) prepare(ctx context.Context, scratch string) (hosts.Turn, *hosts.F
 		}
 	}
 	if err == nil {
-		j.folder = newFolder(turn.Workspace, j.turn.ID)
+		j.folder = newFolder(turn.Workspace, j.turn.ID, turn.Workspace != dir.Workspace(j.account.Name))
 		err = j.writePrompt(ctx, &turn)
 	}
 	switch {
@@ -116,6 +116,9 @@ func (j *job) listener(life, ctx context.Context, stop context.CancelCauseFunc) 
 	return func(e hosts.Event) {
 		switch e.Kind {
 		case hosts.SessionKnown:
+			if e.Text == j.turn.SessionID {
+				return // it was stored when the turn began
+			}
 			j.persist(life, func(tx *store.Tx) error {
 				j.keepSession(tx, e.Text)
 				return nil

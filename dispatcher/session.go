@@ -78,7 +78,7 @@ func whyFresh(stored, want store.Session) string {
 // keepSession stores the session's id as soon as the host names it.
 func (j *job) keepSession(tx *store.Tx, id string) {
 	turn, _ := tx.Turn(j.turn.ID)
-	if turn.State != store.TurnRunning || id == turn.SessionID {
+	if turn.State != store.TurnRunning {
 		return
 	}
 	turn.SessionID = id

@@ -81,6 +81,9 @@ func (j *job) renew(ctx context.Context, deadlines chan time.Time) error {
 }
 
 func (j *job) stopIfEnded(ctx context.Context, stop context.CancelCauseFunc) error {
+	if j.settling.Load() {
+		return nil
+	}
 	return j.store.Read(ctx, func(tx *store.Tx) error {
 		if turn, ok := tx.Turn(j.turn.ID); ok && turn.State != store.TurnRunning && !j.settling.Load() {
 			stop(&hosts.Failure{Kind: hosts.Interrupted, Message: turn.Error})

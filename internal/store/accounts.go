@@ -55,7 +55,7 @@ func (a *Account) columns() []column {
 
 // Account finds an account by its name, which is in lower case.
 func (tx *Tx) Account(name string) (Account, bool) {
-	return find[Account](tx, "WHERE name = $1", name)
+	return lookUp[Account](tx, name, "WHERE name = $1")
 }
 
 // Roster lists the accounts that are not temporary, by name.

@@ -119,6 +119,6 @@ func (tx *Tx) FinishPending(account string, deliveries []Delivery) {
 	for _, d := range deliveries {
 		tx.exec("UPDATE deliveries SET wake = 'done', reason = $1 WHERE id = $2 AND wake = 'pending'", d.Reason, d.ID)
 	}
-	tx.requeue(account)
+	tx.requeue(account, Done)
 	tx.Signal(MailOf(account))
 }

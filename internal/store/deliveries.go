@@ -61,22 +61,26 @@ func (tx *Tx) AddDelivery(d *Delivery) {
 	c.Mail, c.Delivery = d.Mail, d.ID
 	upsert(tx, &c, 2)
 	if d.Wake == Pending {
-		tx.requeue(d.Account)
+		tx.requeue(d.Account, d.Wake)
 	}
 }
 
 // SaveDelivery rewrites a delivery.
 func (tx *Tx) SaveDelivery(d *Delivery) {
 	tx.noteSeen(d)
-	update(tx, d)
-	tx.requeue(d.Account)
+	update(tx, d, "account", "uid", "mail")
+	tx.requeue(d.Account, d.Wake)
 	tx.Signal(MailOf(d.Account))
 }
 
-// requeue keeps accounts.queued true to the deliveries.
-func (tx *Tx) requeue(account string) {
-	tx.exec(`UPDATE accounts SET queued = NOT queued WHERE name = $1
-		AND queued <> EXISTS (SELECT 1 FROM deliveries WHERE account = $1 AND wake = 'pending')`, account)
+// requeue keeps accounts.queued true to the deliveries, after some have changed state.
+func (tx *Tx) requeue(account string, became Wake) {
+	if became != Pending {
+		tx.exec(`UPDATE accounts SET queued = FALSE WHERE name = $1 AND queued
+			AND NOT EXISTS (SELECT 1 FROM deliveries WHERE account = $1 AND wake = 'pending')`, account)
+		return
+	}
+	tx.exec("UPDATE accounts SET queued = TRUE WHERE name = $1 AND NOT queued", account)
 	tx.Signal(Work)
 }
 

@@ -86,12 +86,13 @@ func (tx *Tx) SentFor(request int64) []Mail {
 // sent or may read, that no turn is due to show it, and that its session has
 // not seen.
 func (tx *Tx) UnseenMails(t Turn, limit int) []Mail {
+	// The || keeps SQLite from reading all of the account's turns.
+	const inSession = "t.account || '' = $1 AND t.session_id = $3 AND t.state = 'done' AND $3 <> ''"
 	return list[Mail](tx, `
 		LEFT JOIN deliveries d ON d.mail = mails.id AND d.account = $1
 		WHERE mails.thread = $2
 		AND (mails.account = $1 OR (NOT d.hidden AND d.wake NOT IN ('pending', 'running')))
-		AND NOT EXISTS (
-			SELECT 1 FROM turns t WHERE t.thread = $2 AND t.account = $1 AND t.session_id = $3 AND t.state = 'done'
-			AND $3 <> '' AND (t.started_at > mails.stored_at OR t.id = mails.turn OR t.id = d.turn))
+		AND mails.stored_at >= (SELECT COALESCE(MAX(t.started_at), 0) FROM turns t WHERE t.thread = $2 AND `+inSession+`)
+		AND NOT EXISTS (SELECT 1 FROM turns t WHERE t.id IN (mails.turn, d.turn) AND `+inSession+`)
 		ORDER BY mails.id DESC LIMIT $4`, t.Account, t.Thread, t.SessionID, limit)
 }

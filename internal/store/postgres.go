@@ -71,6 +71,10 @@ func (postgres) bound() (context.Context, context.CancelFunc) {
 
 func (postgres) schema(sql string) string { return sql }
 
+func (postgres) insert(tx *Tx, statement string, args []any) int64 {
+	return value[int64](tx, statement+" RETURNING id", args...)
+}
+
 func (postgres) skipLocked() string { return " FOR UPDATE SKIP LOCKED" }
 
 func (postgres) passing(err error) bool {

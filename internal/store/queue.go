@@ -20,23 +20,31 @@ type Claimant struct {
 	Bridges []string
 }
 
+// AnyQueued reports whether any idle account has pending mail.
+func (tx *Tx) AnyQueued() bool {
+	return value[bool](tx, `SELECT EXISTS (SELECT 1 FROM accounts WHERE queued
+		AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = accounts.name AND busy))`)
+}
+
 // NextAccount gives the idle account with ready mail that has gone longest
 // without a turn. An account stays with its node while that is alive and runs
 // its host, and for good if it is pinned.
 func (tx *Tx) NextAccount(c Claimant) (Account, bool) {
-	heard := tx.LastBeat()
 	for {
 		a, ok := find[Account](tx, `
 			WHERE queued AND NOT stopped AND host <> '' AND $3 LIKE '% ' || host || ' %'
 			AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = accounts.name AND busy)
 			AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.account = accounts.name AND `+ready+`)
 			AND (kind = 'bridge' AND $4 LIKE '% ' || name || ' %' OR kind = 'agent' AND (node IN ('', $2) OR NOT pinned AND NOT EXISTS (
-				SELECT 1 FROM nodes WHERE nodes.name = accounts.node AND alive_until > $5
+				SELECT 1 FROM nodes WHERE nodes.name = accounts.node AND alive_until > (SELECT CAST(value AS BIGINT) FROM settings WHERE name = $5)
 				AND nodes.hosts LIKE '%"' || accounts.host || '"%')))
-			ORDER BY last_turn_at LIMIT 1`+tx.engine.skipLocked(), tx.now, c.Node, words(c.Hosts), words(c.Bridges), heard)
-		// Another node's claim can commit between the query's snapshot and its row lock.
-		if _, busy := tx.BusyTurn(a.Name); !ok || !busy {
+			ORDER BY last_turn_at LIMIT 1`+tx.engine.skipLocked(), tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat)
+		if !ok || tx.engine.skipLocked() == "" {
 			return a, ok
+		}
+		// Another node's claim can commit between the query's snapshot and its row lock.
+		if _, busy := tx.BusyTurn(a.Name); !busy {
+			return a, true
 		}
 	}
 }

@@ -4,8 +4,11 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -27,11 +30,28 @@ type pointerTo[T any] interface {
 	record
 }
 
+// statements holds the SQL that is written from each type of record.
+var statements sync.Map
+
+type statementKey struct {
+	record reflect.Type
+	verb   string
+}
+
+// statement writes one kind of SQL for r's type, once.
+func statement(r record, verb string, write func() string) string {
+	key := statementKey{reflect.TypeOf(r), verb}
+	text, ok := statements.Load(key)
+	if !ok {
+		text, _ = statements.LoadOrStore(key, write())
+	}
+	return text.(string)
+}
+
 // list selects records; rest is all that follows the FROM clause.
 func list[T any, P pointerTo[T]](tx *Tx, rest string, args ...any) []T {
-	r := P(new(T))
-	from := "SELECT " + names(qualified(r)) + " FROM " + r.table()
-	return query(tx, func(row *T) []any { return fields(P(row).columns()) }, from+" "+rest, args...)
+	from := statement(P(nil), "select", func() string { return "SELECT " + names(qualified(P(new(T)))) + " FROM " + P(nil).table() + " " })
+	return query(tx, func(row *T) []any { return fields(P(row).columns()) }, from+rest, args...)
 }
 
 // find selects at most one record.
@@ -41,28 +61,33 @@ func find[T any, P pointerTo[T]](tx *Tx, rest string, args ...any) (T, bool) {
 
 // insert adds a record whose first column is a generated id, and sets that.
 func insert(tx *Tx, r record) {
-	id, rest := r.columns()[0], r.columns()[1:]
-	*id.field.(*int64) = value[int64](tx, insertion(r, rest)+" RETURNING id", fields(rest)...)
+	cols := r.columns()
+	*cols[0].field.(*int64) = tx.engine.insert(tx, statement(r, "insert", func() string { return insertion(r, cols[1:]) }), fields(cols[1:]))
 }
 
-// update rewrites the record that has the same first column.
-func update(tx *Tx, r record) {
-	cols := r.columns()
-	sets := make([]string, len(cols))
-	for i, c := range cols {
-		sets[i] = c.name + " = $" + strconv.Itoa(i+1)
-	}
-	tx.exec("UPDATE "+r.table()+" SET "+strings.Join(sets[1:], ", ")+" WHERE "+sets[0], fields(cols)...)
+// update rewrites the record that has the same first column. It leaves out the
+// columns of r's type that are fixed, which spares their indexes.
+func update(tx *Tx, r record, fixed ...string) {
+	cols := slices.DeleteFunc(r.columns(), func(c column) bool { return slices.Contains(fixed, c.name) })
+	tx.exec(statement(r, "update", func() string {
+		sets := make([]string, len(cols))
+		for i, c := range cols {
+			sets[i] = c.name + " = $" + strconv.Itoa(i+1)
+		}
+		return "UPDATE " + r.table() + " SET " + strings.Join(sets[1:], ", ") + " WHERE " + sets[0]
+	}), fields(cols)...)
 }
 
 // upsert adds a record, or rewrites the one with the same first keys columns.
 func upsert(tx *Tx, r record, keys int) {
 	cols := r.columns()
-	var sets []string
-	for _, c := range cols[keys:] {
-		sets = append(sets, c.name+" = excluded."+c.name)
-	}
-	tx.exec(insertion(r, cols)+" ON CONFLICT ("+names(cols[:keys])+") DO UPDATE SET "+strings.Join(sets, ", "), fields(cols)...)
+	tx.exec(statement(r, "upsert", func() string {
+		var sets []string
+		for _, c := range cols[keys:] {
+			sets = append(sets, c.name+" = excluded."+c.name)
+		}
+		return insertion(r, cols) + " ON CONFLICT (" + names(cols[:keys]) + ") DO UPDATE SET " + strings.Join(sets, ", ")
+	}), fields(cols)...)
 }
 
 func insertion(r record, cols []column) string {

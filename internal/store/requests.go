@@ -84,13 +84,15 @@ func (tx *Tx) AddRequest(r *Request) {
 
 // SaveRequest rewrites a request.
 func (tx *Tx) SaveRequest(r *Request) {
-	update(tx, r)
+	update(tx, r, "account", "mail", "thread", "answer_to", "root", "opened_at")
 	tx.Signal(Requests)
-	tx.Signal(Work)
+	if r.Parent != 0 { // the other answers to its parent may now be ready
+		tx.Signal(Work)
+	}
 }
 
 // Request finds a request by its id.
-func (tx *Tx) Request(id int64) (Request, bool) { return find[Request](tx, "WHERE id = $1", id) }
+func (tx *Tx) Request(id int64) (Request, bool) { return lookUp[Request](tx, id, "WHERE id = $1") }
 
 // RequestOpenedBy finds the request that a mail made of an account.
 func (tx *Tx) RequestOpenedBy(mail int64, account string) (Request, bool) {

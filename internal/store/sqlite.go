@@ -44,6 +44,11 @@ func (sqlite) schema(sql string) string {
 	).Replace(sql)
 }
 
+// insert does without RETURNING, for which SQLite builds a temporary table.
+func (sqlite) insert(tx *Tx, statement string, args []any) int64 {
+	return tx.result(sql.Result.LastInsertId, statement, args)
+}
+
 func (sqlite) passing(err error) bool {
 	refusal, ok := errors.AsType[*modernc.Error](err)
 	// The low byte is the primary result code.

@@ -33,6 +33,8 @@ type engine interface {
 	bound() (context.Context, context.CancelFunc)
 	// schema adapts a migration to the engine.
 	schema(sql string) string
+	// insert runs an INSERT of one row, and gives the id that the row got.
+	insert(tx *Tx, statement string, args []any) int64
 	// skipLocked ends a SELECT whose row no other node may take meanwhile.
 	skipLocked() string
 	// announce passes tx's topics to the other nodes when it commits.

@@ -72,7 +72,7 @@ func (tx *Tx) StartTurn(t *Turn) {
 
 // SaveTurn rewrites a turn.
 func (tx *Tx) SaveTurn(t *Turn) {
-	update(tx, t)
+	tx.rewriteTurn(t)
 	tx.Signal(TurnOf(t.ID))
 	if t.State != TurnRunning {
 		tx.Signal(Turns)
@@ -82,13 +82,15 @@ func (tx *Tx) SaveTurn(t *Turn) {
 	}
 }
 
+func (tx *Tx) rewriteTurn(t *Turn) { update(tx, t, "account", "host", "thread", "started_at") }
+
 // Renew extends a turn's lease, unless it has been taken away.
 func (tx *Tx) Renew(turn int64, lease time.Duration) bool {
 	return tx.exec("UPDATE turns SET lease_until = $1 WHERE id = $2 AND busy", tx.now.Add(lease), turn) == 1
 }
 
 // Turn finds a turn by its id.
-func (tx *Tx) Turn(id int64) (Turn, bool) { return find[Turn](tx, "WHERE id = $1", id) }
+func (tx *Tx) Turn(id int64) (Turn, bool) { return lookUp[Turn](tx, id, "WHERE id = $1") }
 
 // BusyTurn finds the turn that keeps an account busy.
 func (tx *Tx) BusyTurn(account string) (Turn, bool) {
@@ -126,7 +128,7 @@ func (tx *Tx) Spend(turn int64, used hosts.Usage) {
 		return
 	}
 	t.Usage = used
-	update(tx, &t)
+	tx.rewriteTurn(&t)
 	for _, s := range list[Session](tx, "WHERE account = $1 AND session_id = $2", t.Account, t.SessionID) {
 		s.Spent.InputTokens += used.InputTokens
 		s.Spent.CachedTokens += used.CachedTokens

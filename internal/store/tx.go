@@ -20,6 +20,7 @@ type Tx struct {
 	engine engine
 	now    time.Time
 	topics []Topic
+	memo   memo
 	err    error
 }
 
@@ -85,28 +86,36 @@ func (tx *Tx) fail(err error) {
 	}
 }
 
+// prepare gives a statement, or nil once tx has failed. The link closes it.
+func (tx *Tx) prepare(query string) *sql.Stmt {
+	if tx.err != nil {
+		return nil
+	}
+	tx.memo.forget(query)
+	stmt, err := tx.link.prepare(tx.ctx, query)
+	tx.fail(err)
+	return stmt
+}
+
 // exec runs one statement and returns the number of rows that it changed.
 func (tx *Tx) exec(query string, args ...any) int64 {
-	if tx.err != nil {
-		return 0
-	}
-	stmt, err := tx.link.prepare(tx.ctx, query) //nolint:sqlclosecheck // the link keeps it
-	if err != nil {
+	return tx.result(sql.Result.RowsAffected, query, args)
+}
+
+func (tx *Tx) result(number func(sql.Result) (int64, error), query string, args []any) (n int64) {
+	if stmt := tx.prepare(query); stmt != nil { //nolint:sqlclosecheck // the link keeps it
+		result, err := stmt.ExecContext(tx.ctx, encode(args)...)
+		if err == nil {
+			n, err = number(result)
+		}
 		tx.fail(err)
-		return 0
 	}
-	result, err := stmt.ExecContext(tx.ctx, encode(args)...)
-	if err != nil {
-		tx.fail(err)
-		return 0
-	}
-	changed, _ := result.RowsAffected() // both drivers always know
-	return changed
+	return n
 }
 
 // script runs several statements that take no arguments.
 func (tx *Tx) script(sql string) {
-	if tx.err == nil {
+	if tx.memo = nil; tx.err == nil {
 		_, err := tx.link.conn.ExecContext(tx.ctx, sql)
 		tx.fail(err)
 	}
@@ -114,12 +123,8 @@ func (tx *Tx) script(sql string) {
 
 // each runs a query and visits its rows one at a time. An error from visit fails tx.
 func (tx *Tx) each(visit func(*sql.Rows) error, query string, args ...any) {
-	if tx.err != nil {
-		return
-	}
-	stmt, err := tx.link.prepare(tx.ctx, query) //nolint:sqlclosecheck // the link keeps it
-	if err != nil {
-		tx.fail(err)
+	stmt := tx.prepare(query) //nolint:sqlclosecheck // the link keeps it
+	if stmt == nil {
 		return
 	}
 	rows, err := stmt.QueryContext(tx.ctx, encode(args)...)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -59,7 +58,9 @@ func (j *job) run(life context.Context, token string) {
 	tending.Go(func() { j.tend(gone, deadlines, stop) })
 
 	slog.Info("turn started", "turn", j.turn.ID, "account", j.account.Name, "host", j.turn.Host, "mails", len(j.mail), "resumed", j.turn.Resumed)
-	scratch := filepath.Join(scratchRoot(j.opts.Home), strconv.FormatInt(j.turn.ID, 10))
+	// The same path every time: the hosts describe their sandbox to the model
+	// again, in kilobytes, whenever a path in it has changed.
+	scratch := filepath.Join(scratchRoot(j.opts.Home), j.account.Name)
 	if turn, failure := j.prepare(ctx, scratch); failure != nil {
 		j.settle(life, hosts.Outcome{Failure: failure})
 	} else {

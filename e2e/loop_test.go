@@ -33,6 +33,10 @@ func TestMailIsAnsweredAndTheSessionResumesAfterAKill(t *testing.T) {
 		requests := r.Model.Requests()
 		wantEqual(t, "requests to the model", len(requests), 2)
 		wantContains(t, "the second request", requests[1].Body, "The sun set.")
+		// A host describes its sandbox again whenever a path in it has changed.
+		for _, sandbox := range []string{"<permissions instructions>", "## Bash command sandbox"} {
+			wantEqual(t, "times the session holds "+sandbox, strings.Count(requests[1].Body, sandbox), strings.Count(requests[0].Body, sandbox))
+		}
 		if strings.Contains(requests[1].Prompt, "The sun set.") {
 			t.Errorf("the prompt repeats what the session has seen:\n%s", requests[1].Prompt)
 		}

@@ -73,7 +73,7 @@ type Turn struct {
 	Account   string
 	Workspace string
 	// Scratch is an existing folder for files that the agent must not read.
-	// The caller removes it afterwards.
+	// The caller removes it afterwards, and gives a session the same path each time.
 	Scratch string
 
 	// Instructions go into the host's instruction channel, on every turn.

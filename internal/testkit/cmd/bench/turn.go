@@ -24,20 +24,26 @@ func turn(t rig.T) []row {
 	check(t, err)
 	var rows []row
 	for _, host := range rig.Hosts {
-		agent, session := "on-"+host, ""
-		r.Agent(agent, host)
-		times := interleave(n, func() time.Duration {
-			_, took := timed(t, r.Command("agenticmail", "send", agent, "Say ok.", "--wait"))
-			r.Settle()
-			return took
-		}, func() time.Duration {
+		ours := func(access string) func() time.Duration {
+			agent := host + "-" + access
+			r.Run("account", "add", agent, "--host", host, "--access", access)
+			return func() time.Duration {
+				_, took := timed(t, r.Command("agenticmail", "send", agent, "Say ok.", "--wait"))
+				r.Settle()
+				return took
+			}
+		}
+		var session string
+		times := interleave(n, ours("workspace-write"), ours("full"), func() time.Duration {
 			cmd := bare(bin, host, session)
-			cmd.Env, cmd.Dir, cmd.Stdin = r.Env, r.Home.Workspace(agent), strings.NewReader("Say ok.")
+			cmd.Env, cmd.Dir, cmd.Stdin = r.Env, r.Home.Workspace(host+"-full"), strings.NewReader("Say ok.")
 			out, took := timed(t, cmd)
 			session = gjson.Get(out, "thread_id").Str + gjson.Get(out, "session_id").Str
 			return took
 		})
-		rows = append(rows, atMost(1.1, "send --wait on "+host, times[0], "the bare CLI", times[1]))
+		rows = append(rows,
+			atMost(1.1, "send --wait on "+host+", sandboxed", times[0], "the bare CLI", times[2]),
+			atMost(1.1, "send --wait on "+host+", full access", times[1], "the bare CLI", times[2]))
 	}
 	return rows
 }

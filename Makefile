@@ -29,6 +29,7 @@ lint: ## Run golangci-lint and go vet
 
 docs: ## Rewrite the generated parts of the manual
 	go test ./cmd/agenticmail -run TheManualLists -update
+	go test ./internal/api -update
 
 demo: ## Show the loop on the real CLIs, against a scripted model
 	@scripts/install-hosts codex claude

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -37,10 +36,6 @@ func (a *app) serve() *cobra.Command {
 			restore()
 			slog.Info("draining; a second signal stops at once, and loses no mail")
 		})()
-		// The live heap is a few megabytes, which a burst of mail would have collected many times a second.
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(200)
-		}
 		// A closed pipe on standard output is no reason to stop serving.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		return daemon.Run(ctx, daemon.Options{Home: a.home, Hosts: a.hosts, Ready: func(running *admin.Admin) {

@@ -21,6 +21,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	d.run(keepSmall)
 	d.socketMux.Handle(api.Prefix+"/", api.Handler(d.admin))
 	d.socketMux.HandleFunc("/debug/pprof/", pprof.Index)
 	d.socketMux.HandleFunc("/debug/pprof/profile", pprof.Profile)

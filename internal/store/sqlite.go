@@ -17,7 +17,11 @@ import (
 type sqlite struct{}
 
 func openSQLite(opts Options) (*sql.DB, engine, error) {
-	pragmas := url.Values{"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "temp_store(MEMORY)", "journal_size_limit(67108864)"}}
+	pragmas := url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
+		// Each connection has a page cache of its own, and a reader's is void after any write.
+		"cache_size(-512)",
+	}}
 	file := url.URL{Scheme: "file", OmitHost: true, Path: opts.Location, RawQuery: pragmas.Encode()}
 	db, err := sql.Open("sqlite", file.String())
 	return db, sqlite{}, err

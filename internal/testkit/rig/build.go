@@ -30,6 +30,9 @@ var binaries = sync.OnceValues(func() (string, error) {
 	defer lock.Close()
 	build := exec.Command("go", "build", fmt.Sprint("-race=", raceDetector), "-o", dir+"/", "./cmd/...", "./internal/testkit/cmd/standin")
 	build.Dir = root
+	if !raceDetector {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as they are shipped
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, out)
 	}

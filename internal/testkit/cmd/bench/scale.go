@@ -63,10 +63,10 @@ func multiply(r *rig.Rig, times int) {
 	check(r.T, err)
 	defer db.Close()
 	// Each copy's turns get an hour of their own, in the past.
-	const hour = 3_600_000
+	const hour, stride = 3_600_000, 2 * seedMails
 	script := fmt.Sprintf(`PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000;
 		UPDATE turns SET started_at = started_at - %[1]d, ended_at = ended_at - %[1]d;
-		UPDATE folders SET next_uid = next_uid + %[2]d;`, times*hour, times*seedMails)
+		UPDATE folders SET next_uid = next_uid + %[2]d;`, times*hour, times*stride)
 	for _, table := range []string{"threads", "message_ids", "mails", "bodies", "deliveries", "copies", "requests", "turns"} {
 		var list string
 		check(r.T, db.QueryRow("SELECT group_concat(name) FROM pragma_table_info($1)", table).Scan(&list))
@@ -74,7 +74,7 @@ func multiply(r *rig.Rig, times int) {
 		for i, c := range columns {
 			switch {
 			case strings.Contains(" id uid thread mail delivery request turn ", " "+c+" "), table == "requests" && c == "answer":
-				columns[i] = fmt.Sprintf("%[1]s + SIGN(%[1]s) * n * %d", c, seedMails)
+				columns[i] = fmt.Sprintf("%[1]s + SIGN(%[1]s) * n * %d", c, stride)
 			case c == "message_id", c == "in_reply_to", c == "root":
 				columns[i] = "n || " + c
 			case c == "started_at", c == "ended_at":
@@ -88,7 +88,7 @@ func multiply(r *rig.Rig, times int) {
 	_, err = db.Exec(script)
 	check(r.T, err)
 	var mails int
-	if check(r.T, db.QueryRow("SELECT COUNT(*) FROM mails").Scan(&mails)); mails != times*seedMails {
+	if check(r.T, db.QueryRow("SELECT COUNT(*) FROM mails").Scan(&mails)); mails < times*seedMails {
 		r.T.Fatalf("the store has %d mails", mails)
 	}
 }

@@ -43,7 +43,7 @@ type job struct {
 
 // run takes a turn from its claim to the release of its account.
 func (j *job) run(life context.Context, token string) {
-	timeout := cmp.Or(j.account.Persona.Timeout, j.config.Dispatcher.Timeout)
+	timeout := j.config.Timeout(j.account.Persona)
 	ctx, cancel := context.WithTimeoutCause(life, time.Duration(timeout),
 		&hosts.Failure{Kind: settle.Timeout, Message: "the turn did not finish within its timeout of " + timeout.String()})
 	defer cancel()
@@ -82,7 +82,7 @@ func (j *job) prepare(ctx context.Context, scratch string) (hosts.Turn, *hosts.F
 	turn := hosts.Turn{
 		Account: j.account.Name, Workspace: j.session.Workspace, Scratch: scratch,
 		Session: j.session.ID, Borrowed: j.account.Kind == store.Bridge, Spent: j.session.Spent,
-		Model: cmp.Or(p.Model, j.config.Hosts[j.turn.Host].Tiers[p.Tier]), Effort: p.Effort, ServiceTier: p.ServiceTier,
+		Model: j.config.Model(j.turn.Host, p), Effort: p.Effort, ServiceTier: p.ServiceTier,
 		Access: cmp.Or(p.Access, hosts.WorkspaceWrite), Network: p.Network, MCP: p.MCP,
 		Hidden: append(j.config.SecretFiles(), dir.Private(), dir.ConfigFile()),
 	}

@@ -1,7 +1,6 @@
 package dispatcher
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 
@@ -16,7 +15,7 @@ func (j *job) chooseSession(tx *store.Tx) {
 	j.session = store.Session{
 		Account: a.Name, Scope: scope(a.Persona, j.request.Outsider, j.turn.Thread), Host: a.Host, Node: j.config.Node,
 		Persona:   fmt.Sprintf("%.8x", sha256.Sum256([]byte(a.Persona.Text))),
-		Workspace: cmp.Or(a.Persona.Workspace, j.config.Workspace(a.Host), j.opts.Home.Workspace(a.Name)),
+		Workspace: j.config.Folder(j.opts.Home, a.Name, a.Host, a.Persona),
 	}
 	stored, ok := tx.Session(a.Name, j.session.Scope)
 	if a.Kind == store.Bridge {

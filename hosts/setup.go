@@ -2,8 +2,6 @@ package hosts
 
 import (
 	"context"
-	"os/exec"
-	"syscall"
 	"time"
 )
 
@@ -121,19 +119,4 @@ type Installation struct {
 	AgentsDir  string   `json:"agentsDir"`
 	// Notes say what is wrong, each with its cure.
 	Notes []string `json:"notes"`
-}
-
-// Dialogue prepares a short run of the CLI whose input stays open, which
-// Start does not allow. The CLI must exit when its input closes.
-func (o Options) Dialogue(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	path, err := lookPath(o.Command, o.Env)
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Env = append([]string{}, o.Env...) // Nil would inherit ours.
-	// A wrapper script passes SIGTERM on, and could not pass on SIGKILL.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 3 * time.Second
-	return cmd, nil
 }

@@ -12,7 +12,6 @@ import (
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
-	"agenticmail/internal/term"
 	"agenticmail/personas"
 )
 
@@ -73,14 +72,13 @@ func (a *Admin) AskAs(ctx context.Context, from post.Sender, in NewJob) (Job, er
 	if err != nil {
 		return Job{}, err
 	}
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(in.Text), "\n")
 	return write(ctx, a, func(tx *store.Tx) (Job, error) {
 		if _, taken := tx.Account(account.Name); taken {
 			return Job{}, fmt.Errorf("the job's random id, %s, is taken: ask again", account.Name)
 		}
 		tx.SaveAccount(&account)
 		tx.AddJob(&store.Job{Account: account.Name, Asker: cmp.Or(from.Bridge, from.Account)})
-		draft := email.Draft{To: post.Addresses(account.Name), Subject: email.WithoutCloser(term.Line(firstLine, subjectLength)), Text: in.Text}
+		draft := email.Draft{To: post.Addresses(account.Name), Subject: post.SubjectOf(in.Text), Text: in.Text}
 		_, err := a.Office.Send(tx, from, draft, post.Terms{})
 		return a.survey(tx).job(account), err
 	})

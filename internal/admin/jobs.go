@@ -89,10 +89,8 @@ func (s *survey) job(a store.Account) Job {
 	thread, _ := s.tx.Thread(r.Thread)
 	job := Job{
 		ID: a.Name, Host: a.Host, Folder: p.Workspace, Subject: thread.Subject,
-		JobSettings: JobSettings{
-			p.Role, cmp.Or(p.Model, cfg.Hosts[a.Host].Tiers[p.Tier]), p.Effort, p.Access, p.ServiceTier, cmp.Or(p.Timeout, cfg.Dispatcher.Timeout),
-		},
-		Request: r.ID, Thread: r.Thread, AskedAt: r.OpenedAt, Outcome: r.Outcome,
+		JobSettings: JobSettings{p.Role, cfg.Model(a.Host, p), p.Effort, p.Access, p.ServiceTier, cfg.Timeout(p)},
+		Request:     r.ID, Thread: r.Thread, AskedAt: r.OpenedAt, Outcome: r.Outcome,
 	}
 	var last store.Turn
 	for _, last = range s.tx.TurnsFor(r) {

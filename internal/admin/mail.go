@@ -208,3 +208,6 @@ func (a *Admin) body(ctx context.Context, mail int64) (Body, error) {
 	}
 	return body(raw)
 }
+
+// Deliveries says where a mail stands with each recipient, and what holds it up.
+func (a *Admin) Deliveries(tx *store.Tx, mail int64) []Delivery { return a.survey(tx).deliveries(mail) }

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -30,7 +29,7 @@ func ListRoles(dir home.Dir, cfg *config.Config, hostNames []string) ([]Role, er
 	return each(slices.Sorted(maps.Keys(roles)), func(name string) Role {
 		role := Role{roles[name], map[string]string{}}
 		for _, host := range hostNames {
-			if model := cmp.Or(role.Model, cfg.Hosts[host].Tiers[role.Tier]); model != "" {
+			if model := cfg.Model(host, role.Persona); model != "" {
 				role.Models[host] = model
 			}
 		}

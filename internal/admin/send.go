@@ -9,7 +9,6 @@ import (
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
-	"agenticmail/internal/term"
 )
 
 // Draft is a mail from the operator.
@@ -41,9 +40,6 @@ type Sent struct {
 	Deliveries []Delivery `json:"deliveries"`
 }
 
-// subjectLength is how much of a text stands in for a missing subject.
-const subjectLength = 60
-
 // Send posts a mail from the operator.
 func (a *Admin) Send(ctx context.Context, in Draft) (Sent, error) {
 	if strings.TrimSpace(in.Text+in.Subject) == "" && len(in.Attachments) == 0 {
@@ -62,8 +58,7 @@ func (a *Admin) Send(ctx context.Context, in Draft) (Sent, error) {
 		if len(to) > 0 {
 			d.To = to
 		}
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(in.Text), "\n")
-		d.Subject = cmp.Or(in.Subject, d.Subject, term.Line(firstLine, subjectLength))
+		d.Subject = cmp.Or(in.Subject, d.Subject, post.SubjectOf(in.Text))
 		d.Cc, d.Text, d.Marks.Wake = cc, in.Text, in.Wake
 		d.Attachments = each(in.Attachments, func(f File) email.Attachment { return email.Attachment{Name: f.Name, Data: f.Data} })
 		receipt, err := a.Office.Send(tx, post.Sender{Account: store.Operator}, d, post.Terms{})

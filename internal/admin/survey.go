@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (s *survey) account(a store.Account) Account {
 	}
 	view.Name, view.Host = a.Name, a.Host
 	if a.Kind == store.Agent {
-		view.Folder = cmp.Or(a.Persona.Workspace, s.Office.Config().Workspace(a.Host), s.Home.Workspace(a.Name))
+		view.Folder = s.Office.Config().Folder(s.Home, a.Name, a.Host, a.Persona)
 	}
 	if view.Pending > 0 {
 		for _, oldest := range s.tx.Inbox(store.Search{Account: a.Name, Wake: store.Pending, OldestFirst: true, Limit: 1}) {

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"text/template"
+
+	"agenticmail/internal/texts"
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
@@ -27,17 +28,7 @@ const (
 //go:embed texts.tmpl
 var textsSource string
 
-var texts = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(textsSource))
-})
-
-func text(name string, data any) string {
-	var b strings.Builder
-	if err := texts().ExecuteTemplate(&b, name, data); err != nil {
-		panic(err) // the templates and their data are both ours
-	}
-	return strings.TrimSpace(b.String())
-}
+var text = texts.From(textsSource, template.FuncMap{"quote": quote})
 
 // quote makes other people's text one quoted string of at most limit
 // characters. Hosts give a hook's text the authority of their own and wrap it

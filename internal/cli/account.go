@@ -156,3 +156,28 @@ func (a *app) printCredentials(c admin.Credentials) {
 	a.field("Security", security)
 	a.say("\nThe password is shown only now, and replaces any earlier one.")
 }
+
+func (a *app) accountAddress() *cobra.Command {
+	var sender string
+	var revoke bool
+	cmd := a.withJSON(a.command("address NAME", "Give a sender a secret address for an agent, or list those given", 1, 1, func(ctx context.Context, args []string) error {
+		ref := admin.InvitationRef{Name: args[0], Sender: sender}
+		switch {
+		case revoke && sender == "":
+			return usageError("say whose address to revoke, with --for SENDER")
+		case revoke:
+			return show(ctx, a, api.RevokeInvitation, ref, func(admin.None) { a.say("Revoked.") })
+		case sender != "":
+			return show(ctx, a, api.Invite, ref, func(i admin.Invitation) { a.say("%s", line(i.Address)) })
+		default:
+			return show(ctx, a, api.Invitations, admin.Named{Name: ref.Name}, func(all []admin.Invitation) {
+				table(a, all, "Nobody has a secret address. --for SENDER makes one.", []string{"SENDER", "ADDRESS"}, func(i admin.Invitation) []string {
+					return []string{cell(i.Sender), line(i.Address)}
+				})
+			})
+		}
+	}))
+	cmd.Flags().StringVar(&sender, "for", "", "the `SENDER` whose mail the address admits")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "end that sender's address")
+	return cmd
+}

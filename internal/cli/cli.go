@@ -124,11 +124,3 @@ func (a *app) present(v any, plain func()) error {
 }
 
 func (a *app) say(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
-
-// optional gives the argument at i, if there is one.
-func optional(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}

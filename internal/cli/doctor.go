@@ -20,7 +20,7 @@ import (
 	"agenticmail/internal/version"
 )
 
-func (a *app) doctorCommands() []*cobra.Command {
+func (a *app) doctor() *cobra.Command {
 	var fix bool
 	cmd := a.withJSON(a.command("doctor", "Find what keeps agents from working, with each cure; spends no tokens", 0, 0, func(ctx context.Context, _ []string) error {
 		checks := a.examine(ctx, fix)
@@ -34,7 +34,7 @@ func (a *app) doctorCommands() []*cobra.Command {
 		return exit{code: exitFailure}
 	}))
 	cmd.Flags().BoolVar(&fix, "fix", false, "apply the safe cures: repair installs, and remove stale workspaces that are empty")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) printChecks(checks []admin.Check) {

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strconv"
-	"strings"
 
-	"agenticmail/internal/email"
+	"github.com/spf13/cobra"
+
 	"agenticmail/internal/term"
-	"agenticmail/internal/textfile"
 )
 
 // Widths, in characters, of other people's text in a table and on a line of its own.
@@ -59,42 +56,24 @@ func table[T any](a *app, rows []T, empty string, header []string, cells func(T)
 
 func itoa[N ~int | ~int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// number reads an argument that is an id or a uid.
-func number(what, arg string) (int64, error) {
-	n, err := strconv.ParseInt(arg, 10, 64)
-	if err != nil || n <= 0 {
-		return 0, usageError("%s must be a number, not %q", what, arg)
+func unlessZero[N ~int | ~int64](n N) string {
+	if n == 0 {
+		return ""
 	}
-	return n, nil
+	return itoa(n)
 }
 
-// textOrStdin gives a TEXT argument, or standard input for "-" or for none
-// when that is not a terminal.
-func textOrStdin(text string) (string, error) {
-	if info, err := os.Stdin.Stat(); text != "-" && (text != "" || err != nil || info.Mode()&os.ModeCharDevice != 0) {
-		return text, nil
-	}
-	data, err := readBounded(os.Stdin, "standard input")
-	if err == nil {
-		data, err = textfile.Decode(data)
-	}
-	return strings.TrimRight(string(data), "\n"), err
-}
+// screenful is how many rows a listing shows a person who set no limit.
+const screenful = 30
 
-// readBounded stops reading as soon as no mail could hold it all.
-func readBounded(r io.Reader, name string) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, email.MaxSize+1))
-	if len(data) > email.MaxSize {
-		return nil, fmt.Errorf("%s is past the limit of %d MiB for a mail: name its path in the text instead", name, email.MaxSize>>20)
+// withLimit gives a listing its --limit flag, and returns how to read it. A
+// script gets everything unless it asks for less.
+func (a *app) withLimit(cmd *cobra.Command) func() int {
+	limit := cmd.Flags().Uint("limit", 0, "show only the newest `N` (default 30, or all with --json; 0 is all)")
+	return func() int {
+		if a.json || cmd.Flags().Changed("limit") {
+			return int(*limit)
+		}
+		return screenful
 	}
-	return data, err
-}
-
-func readMailFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readBounded(file, name)
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,10 +10,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/admin"
 	"agenticmail/internal/api"
-	"agenticmail/internal/config"
-	"agenticmail/internal/daemon"
 	"agenticmail/internal/install"
-	"agenticmail/internal/store"
 )
 
 // installReport is what an installer's `status --json` prints.
@@ -97,34 +92,4 @@ func (a *app) printInstallReport(r installReport) {
 	a.field("Bridge", either(r.BridgeExists, "exists", "missing"))
 	a.field("Daemon", either(r.Dispatcher.Running, fmt.Sprint("running as process ", r.Dispatcher.PID), "not running"))
 	a.printInstallNotes(r.Notes)
-}
-
-// liveRoster asks the daemon for the accounts that are not temporary.
-func (a *app) liveRoster(ctx context.Context) (roster []store.Account, err error) {
-	accounts, err := api.Accounts.Call(ctx, a.client, admin.None{})
-	for _, account := range accounts {
-		roster = append(roster, store.Account{Name: account.Name, Kind: account.Kind, Host: account.Host, Persona: account.Persona})
-	}
-	return roster, err
-}
-
-// savedRoster is liveRoster for a command that must start nothing. With no
-// daemon it reads the store, if there is one yet.
-func (a *app) savedRoster(ctx context.Context) ([]store.Account, error) {
-	if roster, err := a.liveRoster(ctx); !errors.Is(err, api.ErrNoDaemon) {
-		return roster, err
-	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(a.home.Store()); err != nil && cfg.Database == "" {
-		return nil, nil
-	}
-	s, err := store.Open(ctx, daemon.StoreOptions(a.home, cfg))
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	return store.Get(ctx, s, (*store.Tx).Roster)
 }

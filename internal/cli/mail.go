@@ -18,21 +18,6 @@ import (
 	"agenticmail/internal/term"
 )
 
-// screenful is how many rows a listing shows a person who set no limit.
-const screenful = 30
-
-// withLimit gives a listing its --limit flag, and returns how to read it. A
-// script gets everything unless it asks for less.
-func (a *app) withLimit(cmd *cobra.Command) func() int {
-	limit := cmd.Flags().Uint("limit", 0, "show only the newest `N` (default 30, or all with --json; 0 is all)")
-	return func() int {
-		if a.json || cmd.Flags().Changed("limit") {
-			return int(*limit)
-		}
-		return screenful
-	}
-}
-
 func (a *app) inbox() *cobra.Command {
 	var limit func() int
 	cmd := a.withJSON(a.command("inbox [NAME]", "List your mail, or an account's, newest first", 0, 1, func(ctx context.Context, args []string) error {

@@ -21,14 +21,14 @@ import (
 	"agenticmail/internal/term"
 )
 
-func (a *app) mailboxCommands() []*cobra.Command {
-	return []*cobra.Command{group("mailbox", "Connect an existing mailbox, to reach agents from anywhere",
+func (a *app) mailbox() *cobra.Command {
+	return group("mailbox", "Connect an existing mailbox, to reach agents from anywhere",
 		a.mailboxAdd(),
 		a.withJSON(a.command("list", "Show each mailbox's state", 0, 0, func(ctx context.Context, _ []string) error {
 			return show(ctx, a, api.Mailboxes, admin.None{}, a.mailboxTable)
 		})),
 		a.withJSON(a.command("test [ADDRESS]", "Try both logins of a mailbox, or of all, and say what is wrong", 0, 1, a.mailboxTest)),
-	)}
+	)
 }
 
 func (a *app) mailboxAdd() *cobra.Command {
@@ -165,29 +165,4 @@ func (a *app) mailboxTable(boxes []admin.Mailbox) {
 		}
 		return []string{cell(m.Address), cmp.Or(m.Account, "plus-addresses"), state, queued, line(cmp.Or(m.Fault, m.SendFault))}
 	})
-}
-
-func (a *app) accountAddress() *cobra.Command {
-	var sender string
-	var revoke bool
-	cmd := a.withJSON(a.command("address NAME", "Give a sender a secret address for an agent, or list those given", 1, 1, func(ctx context.Context, args []string) error {
-		ref := admin.InvitationRef{Name: args[0], Sender: sender}
-		switch {
-		case revoke && sender == "":
-			return usageError("say whose address to revoke, with --for SENDER")
-		case revoke:
-			return show(ctx, a, api.RevokeInvitation, ref, func(admin.None) { a.say("Revoked.") })
-		case sender != "":
-			return show(ctx, a, api.Invite, ref, func(i admin.Invitation) { a.say("%s", line(i.Address)) })
-		default:
-			return show(ctx, a, api.Invitations, admin.Named{Name: ref.Name}, func(all []admin.Invitation) {
-				table(a, all, "Nobody has a secret address. --for SENDER makes one.", []string{"SENDER", "ADDRESS"}, func(i admin.Invitation) []string {
-					return []string{cell(i.Sender), line(i.Address)}
-				})
-			})
-		}
-	}))
-	cmd.Flags().StringVar(&sender, "for", "", "the `SENDER` whose mail the address admits")
-	cmd.Flags().BoolVar(&revoke, "revoke", false, "end that sender's address")
-	return cmd
 }

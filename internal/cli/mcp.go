@@ -15,7 +15,7 @@ import (
 	"agenticmail/internal/tools"
 )
 
-func (a *app) mcpCommands() []*cobra.Command {
+func (a *app) mcp() *cobra.Command {
 	var host string
 	cmd := a.command("mcp --host HOST", "Serve the mail tools to an interactive session, over stdio", 0, 0, func(ctx context.Context, _ []string) error {
 		if known := a.hosts.Names(); !slices.Contains(known, host) {
@@ -25,10 +25,10 @@ func (a *app) mcpCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		return daemon.SessionTools().ServeSession(ctx, host, dir, a.relayToolCall)
+		return tools.ServeSession(ctx, host, dir, a.relayToolCall)
 	})
 	cmd.Flags().StringVar(&host, "host", "", "the host whose session this is")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) relayToolCall(ctx context.Context, call tools.SessionCall) (tools.Result, error) {

@@ -12,9 +12,9 @@ import (
 	"agenticmail/internal/notify"
 )
 
-func (a *app) notifyCommands() []*cobra.Command {
+func (a *app) notify() *cobra.Command {
 	test := a.withJSON(a.command("test", "Send each target a notification now", 0, 0, a.testNotifications))
-	return []*cobra.Command{group("notify", "Check the places that notifications go to", test)}
+	return group("notify", "Check the places that notifications go to", test)
 }
 
 func (a *app) testNotifications(ctx context.Context, _ []string) error {

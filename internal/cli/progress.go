@@ -117,5 +117,5 @@ func dollars(usd float64) string {
 	if usd == 0 {
 		return ""
 	}
-	return fmt.Sprintf("$%.3f", usd)
+	return admin.FormatDollars(usd)
 }

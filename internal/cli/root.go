@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,14 +27,24 @@ func Root(hosts daemon.Hosts) *cobra.Command {
 	section("The daemon", a.serve(), a.start(), a.stop(), a.service(), a.status(), a.pause(), a.unpause())
 	section("Mail", a.send(), a.inbox(), a.read(), a.thread(), a.held(), a.release(), a.drop(), a.inspect())
 	section("Agents", a.account(), a.turns(), a.tail(), a.cancel(), a.retry())
-	section("Handing over work", slices.Concat(a.delegationCommands(), a.teamCommands())...)
-	section("Connecting", slices.Concat(a.mailboxCommands(), a.mcpCommands(), a.hookCommands())...)
-	section("Watching", slices.Concat(a.consoleCommands(), a.doctorCommands(), a.notifyCommands())...)
+	section("Handing over work", a.ask(), a.jobs(), a.watchJob(), a.roles(), a.schedule(), a.team())
+	section("Connecting", a.mailbox(), a.mcp(), mailHook())
+	section("Watching", a.web(), a.usage(), a.token(), a.doctor(), a.notify())
 	section("Upkeep", a.upkeepCommands()...)
 	root.AddCommand(a.withJSON(a.command("version", "Print the version", 0, 0, func(context.Context, []string) error {
 		return a.present(struct {
 			Version string `json:"version"`
 		}{version.String()}, func() { a.say("agenticmail %s", version.String()) })
 	})))
+	return root
+}
+
+// Installer is the agenticmail-HOST command. With no subcommand it installs.
+func Installer(known daemon.Hosts, host string) *cobra.Command {
+	a := newApp(known)
+	cobra.EnableCommandSorting = false
+	root := a.installCommand(host)
+	root.Use, root.Version, root.Args = "agenticmail-"+host, version.String(), cobra.NoArgs
+	root.AddCommand(a.installCommand(host), a.uninstallCommand(host), a.installStatusCommand(host), a.tuneCommand(), a.claimCommand(host))
 	return root
 }

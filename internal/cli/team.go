@@ -16,9 +16,9 @@ import (
 	"agenticmail/personas"
 )
 
-func (a *app) teamCommands() []*cobra.Command {
-	return []*cobra.Command{group("team", "Have several agents work on one goal in a repository",
-		a.teamStart(), a.teamList(), a.teamStatus(), a.teamResume(), a.teamShutdown())}
+func (a *app) team() *cobra.Command {
+	return group("team", "Have several agents work on one goal in a repository",
+		a.teamStart(), a.teamList(), a.teamStatus(), a.teamResume(), a.teamShutdown())
 }
 
 func (a *app) teamStart() *cobra.Command {
@@ -174,11 +174,4 @@ func (a *app) printTeam(t admin.Team) {
 			return []string{m.Name, m.Host, string(m.Duty), paint(a.style, m.State), unlessZero(m.Task), unlessZero(m.Turn)}
 		})
 	}
-}
-
-func unlessZero[N ~int | ~int64](n N) string {
-	if n == 0 {
-		return ""
-	}
-	return itoa(n)
 }

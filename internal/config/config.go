@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agenticmail/internal/home"
 	"agenticmail/personas"
 )
 
@@ -170,6 +171,21 @@ func (c *Config) BridgeWake(host string) string {
 // or "" if each gets its own in the home.
 func (c *Config) Workspace(host string) string {
 	return cmp.Or(c.Hosts[host].Workspace, c.Dispatcher.Workspace)
+}
+
+// Folder is where the turns of a persona run on a host.
+func (c *Config) Folder(dir home.Dir, account, host string, p personas.Persona) string {
+	return cmp.Or(p.Workspace, c.Workspace(host), dir.Workspace(account))
+}
+
+// Model is a persona's model on a host, or "" for the host's own default.
+func (c *Config) Model(host string, p personas.Persona) string {
+	return cmp.Or(p.Model, c.Hosts[host].Tiers[p.Tier])
+}
+
+// Timeout is how long a turn of a persona may take.
+func (c *Config) Timeout(p personas.Persona) personas.Duration {
+	return cmp.Or(p.Timeout, c.Dispatcher.Timeout)
 }
 
 // SecretEnv names every variable that holds one of the daemon's secrets.

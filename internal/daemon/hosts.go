@@ -24,7 +24,7 @@ func (h Hosts) Names() []string {
 // Make sets the hosts up as the config says, with an environment that is free
 // of the daemon's secrets.
 func (h Hosts) Make(cfg *config.Config) map[string]hosts.Host {
-	env := PublicEnv(cfg)
+	env := publicEnv(cfg)
 	made := map[string]hosts.Host{}
 	for i, name := range h.Names() {
 		made[name] = h[i](hosts.Options{Command: cfg.Hosts[name].Command, Env: env})
@@ -32,8 +32,8 @@ func (h Hosts) Make(cfg *config.Config) map[string]hosts.Host {
 	return made
 }
 
-// PublicEnv is this process's environment without the daemon's secrets.
-func PublicEnv(cfg *config.Config) []string {
+// publicEnv is this process's environment without the daemon's secrets.
+func publicEnv(cfg *config.Config) []string {
 	secret := cfg.SecretEnv()
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

@@ -6,11 +6,11 @@ import (
 
 	"agenticmail/dispatcher"
 	"agenticmail/internal/api"
+	"agenticmail/internal/imapd"
+	"agenticmail/internal/relay"
 	"agenticmail/internal/smtpd"
+	"agenticmail/internal/team"
 )
-
-// toolsPath is where turns, and sessions through the socket, find the tools.
-const toolsPath = "/mcp"
 
 // wire sets up the dispatcher and every door and window.
 func (d *daemon) wire(ctx context.Context) (err error) {
@@ -21,19 +21,27 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	d.run(d.dispatcher.RunSchedules)
+	d.run((&team.Reconciler{Office: d.office, Home: d.admin.Home, Env: publicEnv(d.config)}).Run)
+	d.run(d.forgetJobs)
 	d.run(keepSmall)
-	d.socketMux.Handle(api.Prefix+"/", api.Handler(d.admin))
-	d.socketMux.HandleFunc("/debug/pprof/", pprof.Index)
-	d.socketMux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+
 	if l := d.listeners.smtp; l != nil {
 		d.run(func(ctx context.Context) error { return smtpd.Serve(ctx, l, d.office, d.guard, d.tls) })
 	}
-	tools := d.wireTools()
-	d.wireDelegation(tools)
-	d.wireTeams(tools)
+	if l := d.listeners.imap; l != nil {
+		d.run(func(ctx context.Context) error { return imapd.Serve(ctx, l, d.office.Store, d.guard, d.tls) })
+	}
+	d.run(func(ctx context.Context) error {
+		relay.Run(ctx, d.office)
+		return nil
+	})
+
+	d.socketMux.Handle(api.Prefix+"/", api.Handler(d.admin))
+	d.socketMux.HandleFunc("/debug/pprof/", pprof.Index)
+	d.socketMux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	d.wireTools()
 	d.wireBridges()
-	d.wireIMAP()
-	d.wireMailboxes()
 	d.wireNotifications()
 	return d.wireConsole(ctx)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agenticmail/internal/email"
 	"agenticmail/internal/store"
 )
 
@@ -128,3 +129,7 @@ func matches(patterns []string, address string) bool {
 func allows(a store.Account, address string) bool {
 	return matches(a.Persona.Allow, address) || matches(a.Persona.AllowAutomated, address)
 }
+
+// Distinct gives one address for each recipient, however often and in whatever
+// way a list names them.
+func (o *Office) Distinct(addresses []email.Address) []string { return o.canonical(bare(addresses)) }

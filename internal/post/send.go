@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
+	"agenticmail/internal/term"
 )
 
 // ErrAnswered refuses a second answer from the same turn.
@@ -132,4 +134,11 @@ func (o *Office) ReplyTo(tx *store.Tx, account string, m store.Mail, all bool) e
 		}
 	}
 	return d
+}
+
+// SubjectOf makes a subject of a text's first line. It never closes a thread.
+func SubjectOf(text string) string {
+	const length = 60
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return email.WithoutCloser(term.Line(firstLine, length))
 }

@@ -3,8 +3,9 @@ package team
 import (
 	_ "embed"
 	"strings"
-	"sync"
 	"text/template"
+
+	"agenticmail/internal/texts"
 
 	"agenticmail/internal/store"
 	"agenticmail/internal/term"
@@ -20,20 +21,10 @@ const (
 //go:embed texts.tmpl
 var textsSource string
 
-var texts = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"title": Title, "join": strings.Join, "count": term.Count[int64], "fence": fence,
-		"quote": func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
-	}).Parse(textsSource))
+var text = texts.From(textsSource, template.FuncMap{
+	"title": Title, "join": strings.Join, "count": term.Count[int64], "fence": fence,
+	"quote": func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
 })
-
-func text(name string, data any) string {
-	var b strings.Builder
-	if err := texts().ExecuteTemplate(&b, name, data); err != nil {
-		panic(err) // the templates and their data are both ours
-	}
-	return strings.TrimSpace(b.String())
-}
 
 // brief is what a mail to a member may tell.
 type brief struct {

@@ -14,8 +14,8 @@ import (
 	"agenticmail/internal/store"
 )
 
-// MaxWait ends a wait before the host gives up on the tool call.
-const MaxWait = hosts.SessionToolTimeout - time.Minute
+// maxWait ends a wait before the host gives up on the tool call.
+const maxWait = hosts.SessionToolTimeout - time.Minute
 
 // gaveUpError says why a wait ended without what it waited for.
 type gaveUpError string
@@ -33,8 +33,8 @@ type wait struct {
 
 // await blocks until w is over. Meanwhile a turn lends its slot, and the store
 // says whom it waits for, so that any node can tell a cycle.
-func (s *Server) await(ctx context.Context, c Caller, w wait) error {
-	limit, err := store.Get(ctx, s.office.Store, func(tx *store.Tx) time.Duration { return min(w.timeout, MaxWait, s.timeLeft(tx, c)) })
+func (s *Server) await(ctx context.Context, c caller, w wait) error {
+	limit, err := store.Get(ctx, s.office.Store, func(tx *store.Tx) time.Duration { return min(w.timeout, maxWait, s.timeLeft(tx, c)) })
 	if err != nil {
 		return err
 	}
@@ -71,19 +71,19 @@ func (s *Server) await(ctx context.Context, c Caller, w wait) error {
 }
 
 // timeLeft keeps the last tenth of a turn's time for its final message.
-func (s *Server) timeLeft(tx *store.Tx, c Caller) time.Duration {
+func (s *Server) timeLeft(tx *store.Tx, c caller) time.Duration {
 	turn, ok := tx.Turn(c.Turn)
 	if !ok {
-		return MaxWait
+		return maxWait
 	}
 	account, _ := tx.Account(c.Account)
-	timeout := time.Duration(cmp.Or(account.Persona.Timeout, s.office.Config().Dispatcher.Timeout))
+	timeout := time.Duration(s.office.Config().Timeout(account.Persona))
 	return turn.StartedAt.Add(timeout / 10 * 9).Sub(tx.Now())
 }
 
 // markWaiting adds or removes one mention of each agent, since a turn may have
 // several calls waiting at once.
-func (s *Server) markWaiting(ctx context.Context, c Caller, on []store.Request, waiting bool) error {
+func (s *Server) markWaiting(ctx context.Context, c caller, on []store.Request, waiting bool) error {
 	if len(on) == 0 {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (s *Server) markWaiting(ctx context.Context, c Caller, on []store.Request, 
 }
 
 // inVain says why a turn's wait cannot end well, if it cannot.
-func (w wait) inVain(tx *store.Tx, c Caller) error {
+func (w wait) inVain(tx *store.Tx, c caller) error {
 	if c.Turn == 0 {
 		return nil
 	}
@@ -139,10 +139,10 @@ func waitsFor(tx *store.Tx, one, other string) bool {
 	return slices.Contains(chain, other)
 }
 
-// AwaitAnswer waits for the answer to a request that c has made, for timeout or
-// MaxWait at most, and gives a tool's result: the answer, which then wakes
+// awaitAnswer waits for the answer to a request that c has made, for timeout or
+// maxWait at most, and gives a tool's result: the answer, which then wakes
 // nobody, or word that it will arrive as mail. A request that failed is an error.
-func (s *Server) AwaitAnswer(ctx context.Context, c Caller, request int64, timeout time.Duration) (string, error) {
+func (s *Server) awaitAnswer(ctx context.Context, c caller, request int64, timeout time.Duration) (string, error) {
 	r, err := store.Get(ctx, s.office.Store, func(tx *store.Tx) store.Request {
 		r, _ := tx.Request(request)
 		return r

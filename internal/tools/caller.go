@@ -15,8 +15,8 @@ import (
 // accountArgument is how a session acts as one of its host's agents.
 const accountArgument = "_account"
 
-// Caller is who calls a tool: a turn, or else an interactive session.
-type Caller struct {
+// caller is who calls a tool: a turn, or else an interactive session.
+type caller struct {
 	post.Sender
 	Host string
 	// Dir is an interactive session's working folder.
@@ -27,7 +27,7 @@ type Caller struct {
 }
 
 // identify completes a caller, who has asked to act as the account named.
-func (s *Server) identify(ctx context.Context, c Caller, named string) (Caller, error) {
+func (s *Server) identify(ctx context.Context, c caller, named string) (caller, error) {
 	if c.Turn == 0 {
 		if err := s.ensureBridge(ctx, c.Host); err != nil {
 			return c, err
@@ -82,15 +82,15 @@ func (s *Server) ensureBridge(ctx context.Context, host string) error {
 
 // inbox is the search that every look at mail starts from. It leaves out held
 // mail and, in an outside sender's work, everyone else's threads.
-func (c Caller) inbox() store.Search {
+func (c caller) inbox() store.Search {
 	return store.Search{Account: c.Account, Visible: true, Outsider: c.work.Outsider}
 }
 
 // answersGoTo names the account that gets the answers to what the caller sends.
-func (c Caller) answersGoTo() string { return cmp.Or(c.Bridge, c.Account) }
+func (c caller) answersGoTo() string { return cmp.Or(c.Bridge, c.Account) }
 
 // item finds a mail that the caller may see.
-func (c Caller) item(tx *store.Tx, uid int64) (store.Item, error) {
+func (c caller) item(tx *store.Tx, uid int64) (store.Item, error) {
 	search := c.inbox()
 	search.UID = uid
 	item, ok := tx.Item(search)

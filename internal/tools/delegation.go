@@ -23,16 +23,16 @@ type delegation struct {
 	Resume  string `json:"resume,omitempty" jsonschema:"a job's id, in place of to; text is then a hint"`
 }
 
-// AddDelegation offers sessions the ask tool. A turn has none: its sandbox and
+// addDelegation offers sessions the ask tool. A turn has none: its sandbox and
 // its folder are its account's, and it cannot choose others.
-func (s *Server) AddDelegation() {
-	Add(s, Spec{
+func (s *Server) addDelegation() {
+	add(s, spec{
 		Name: "ask", Sessions: true,
 		Description: "Run one job in this folder on another coding agent, and get only its result. It is read-only unless role or access says otherwise.",
 	}, s.delegate)
 }
 
-func (s *Server) delegate(ctx context.Context, c Caller, in delegation) (string, error) {
+func (s *Server) delegate(ctx context.Context, c caller, in delegation) (string, error) {
 	job, err := s.handOver(ctx, c, in)
 	if err != nil {
 		return "", err
@@ -40,14 +40,14 @@ func (s *Server) delegate(ctx context.Context, c Caller, in delegation) (string,
 	if job.Waiting != "" {
 		return fmt.Sprintf("%s cannot start yet: %s\nIt stands, and its result will arrive as mail, so do not ask again.", job.ID, job.Waiting), nil
 	}
-	result, err := s.AwaitAnswer(ctx, c, job.Request, MaxWait)
+	result, err := s.awaitAnswer(ctx, c, job.Request, maxWait)
 	if err != nil {
 		return "", fmt.Errorf("%w\nask with resume %q continues the job", err, job.ID)
 	}
 	return result, nil
 }
 
-func (s *Server) handOver(ctx context.Context, c Caller, in delegation) (admin.Job, error) {
+func (s *Server) handOver(ctx context.Context, c caller, in delegation) (admin.Job, error) {
 	settings := admin.JobSettings{Role: in.Role, Model: in.Model, Effort: in.Effort, Access: hosts.Access(in.Access), ServiceTier: in.Tier}
 	var timeout personas.Duration
 	if in.Timeout != "" {

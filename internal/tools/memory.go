@@ -8,7 +8,7 @@ import (
 )
 
 func (s *Server) addMemory() {
-	addStep(s, "save_thread_memory", Records, "Replace your notes on a thread. Your next turn in it starts with them.", saveThreadMemory)
+	addStep(s, "save_thread_memory", records, "Replace your notes on a thread. Your next turn in it starts with them.", saveThreadMemory)
 }
 
 // maxMemory is in bytes. Every later prompt in the thread pays for them.
@@ -23,7 +23,7 @@ type memoryInput struct {
 	LastUID       int64    `json:"lastUid,omitempty"`
 }
 
-func saveThreadMemory(tx *store.Tx, c Caller, in memoryInput) (string, error) {
+func saveThreadMemory(tx *store.Tx, c caller, in memoryInput) (string, error) {
 	thread := in.ThreadID
 	// An answer wakes its asker in the thread of the work that it serves, not in its own.
 	if slices.ContainsFunc(tx.SubRequests(c.work.ID), func(sub store.Request) bool { return sub.Thread == thread }) {

@@ -43,7 +43,7 @@ func (s *Server) load(ctx context.Context, find func(*store.Tx) (store.Item, err
 }
 
 // open shows the mail that find picks, and records that the caller has seen it.
-func (s *Server) open(ctx context.Context, c Caller, p part, find func(*store.Tx) (store.Item, error)) (string, error) {
+func (s *Server) open(ctx context.Context, c caller, p part, find func(*store.Tx) (store.Item, error)) (string, error) {
 	m, err := s.load(ctx, find)
 	if err != nil {
 		return "", err
@@ -88,7 +88,7 @@ type shownMail struct {
 	Files  []string
 }
 
-func (c Caller) show(item store.Item, whole string, offset int) shownMail {
+func (c caller) show(item store.Item, whole string, offset int) shownMail {
 	m := shownMail{Item: item, Elsewhere: item.Account != c.Account}
 	m.Queued = item.Wake == store.Pending && item.Request != 0 && !item.Answer
 	boundary := func(i int) int {

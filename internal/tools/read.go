@@ -12,14 +12,14 @@ import (
 )
 
 func (s *Server) addReading() {
-	addStep(s, "list_inbox", Reads, "List your mail, newest first.", listInbox)
-	addStep(s, "inbox_digest", Reads, "List your mail with the start of each text.", inboxDigest)
-	addStep(s, "check_messages", Reads, "List your unread mail.", checkMessages)
-	addStep(s, "search_emails", Reads, "Find your mail by parts of its fields. Dates are YYYY-MM-DD or RFC 3339.", searchEmails)
-	Add(s, forAll("read_email", Records, "Show a mail and mark it as read."), s.readEmail)
-	addStep(s, "mark_read", Records, "Mark a mail as read.", markRead)
-	addStep(s, "mark_unread", Records, "Mark a mail as unread. It wakes nobody again.", markUnread)
-	addStep(s, "get_thread_id", Reads, "Give a mail's thread id.", getThreadID)
+	addStep(s, "list_inbox", reads, "List your mail, newest first.", listInbox)
+	addStep(s, "inbox_digest", reads, "List your mail with the start of each text.", inboxDigest)
+	addStep(s, "check_messages", reads, "List your unread mail.", checkMessages)
+	addStep(s, "search_emails", reads, "Find your mail by parts of its fields. Dates are YYYY-MM-DD or RFC 3339.", searchEmails)
+	add(s, forAll("read_email", records, "Show a mail and mark it as read."), s.readEmail)
+	addStep(s, "mark_read", records, "Mark a mail as read.", markRead)
+	addStep(s, "mark_unread", records, "Mark a mail as unread. It wakes nobody again.", markUnread)
+	addStep(s, "get_thread_id", reads, "Give a mail's thread id.", getThreadID)
 }
 
 const (
@@ -48,13 +48,13 @@ func (p page) list(tx *store.Tx, search store.Search, preview int) string {
 }
 
 // unfiled leaves out what a mail client has moved away.
-func (c Caller) unfiled() store.Search {
+func (c caller) unfiled() store.Search {
 	search := c.inbox()
 	search.InInbox = true
 	return search
 }
 
-func listInbox(tx *store.Tx, c Caller, in page) (string, error) {
+func listInbox(tx *store.Tx, c caller, in page) (string, error) {
 	return in.list(tx, c.unfiled(), 0), nil
 }
 
@@ -63,11 +63,11 @@ type digestInput struct {
 	PreviewLength int `json:"previewLength,omitempty"`
 }
 
-func inboxDigest(tx *store.Tx, c Caller, in digestInput) (string, error) {
+func inboxDigest(tx *store.Tx, c caller, in digestInput) (string, error) {
 	return in.list(tx, c.unfiled(), cmp.Or(max(in.PreviewLength, 0), defaultPreview)), nil
 }
 
-func checkMessages(tx *store.Tx, c Caller, in page) (string, error) {
+func checkMessages(tx *store.Tx, c caller, in page) (string, error) {
 	search := c.unfiled()
 	search.Seen = new(false)
 	return in.list(tx, search, defaultPreview), nil
@@ -84,7 +84,7 @@ type searchInput struct {
 	page
 }
 
-func searchEmails(tx *store.Tx, c Caller, in searchInput) (string, error) {
+func searchEmails(tx *store.Tx, c caller, in searchInput) (string, error) {
 	since, sinceErr := parseTime(in.Since)
 	before, beforeErr := parseTime(in.Before)
 	if err := errors.Join(sinceErr, beforeErr); err != nil {
@@ -118,20 +118,20 @@ type readInput struct {
 	part
 }
 
-func (s *Server) readEmail(ctx context.Context, c Caller, in readInput) (string, error) {
+func (s *Server) readEmail(ctx context.Context, c caller, in readInput) (string, error) {
 	return s.open(ctx, c, in.part, func(tx *store.Tx) (store.Item, error) { return c.item(tx, in.UID) })
 }
 
-func markRead(tx *store.Tx, c Caller, in byUID) (string, error) {
+func markRead(tx *store.Tx, c caller, in byUID) (string, error) {
 	return mark(tx, c, in.UID, true)
 }
 
-func markUnread(tx *store.Tx, c Caller, in byUID) (string, error) {
+func markUnread(tx *store.Tx, c caller, in byUID) (string, error) {
 	return mark(tx, c, in.UID, false)
 }
 
 // mark leaves a turn's wakes alone: marking an answer is not having read it.
-func mark(tx *store.Tx, c Caller, uid int64, seen bool) (string, error) {
+func mark(tx *store.Tx, c caller, uid int64, seen bool) (string, error) {
 	item, err := c.item(tx, uid)
 	if err != nil {
 		return "", err
@@ -144,7 +144,7 @@ func mark(tx *store.Tx, c Caller, uid int64, seen bool) (string, error) {
 	return "Marked.", nil
 }
 
-func getThreadID(tx *store.Tx, c Caller, in byUID) (string, error) {
+func getThreadID(tx *store.Tx, c caller, in byUID) (string, error) {
 	item, err := c.item(tx, in.UID)
 	return fmt.Sprint(item.Mail.Thread), err
 }

@@ -18,11 +18,11 @@ import (
 )
 
 func (s *Server) addSending() {
-	addStep(s, "send_email", Sends, "Send a mail to account names or addresses, separated by commas. Agents in To wake, and each one's answer comes back as mail.", s.sendEmail)
-	addStep(s, "reply_email", Sends, "Reply to a mail. If it asked you something, this is the answer. [FINAL] in the subject closes the thread.", s.replyEmail)
-	Add(s, forAll("forward_email", Sends, "Forward a mail with its attachments, in a new thread."), s.forwardEmail)
-	addStep(s, "broadcast_email", Sends, "Send each recipient a separate copy of a mail.", s.broadcastEmail)
-	addStep(s, "message_agent", Sends, "Mail one agent. Its answer comes back as mail.", s.messageAgent)
+	addStep(s, "send_email", sends, "Send a mail to account names or addresses, separated by commas. Agents in To wake, and each one's answer comes back as mail.", s.sendEmail)
+	addStep(s, "reply_email", sends, "Reply to a mail. If it asked you something, this is the answer. [FINAL] in the subject closes the thread.", s.replyEmail)
+	add(s, forAll("forward_email", sends, "Forward a mail with its attachments, in a new thread."), s.forwardEmail)
+	addStep(s, "broadcast_email", sends, "Send each recipient a separate copy of a mail.", s.broadcastEmail)
+	addStep(s, "message_agent", sends, "Mail one agent. Its answer comes back as mail.", s.messageAgent)
 }
 
 // expectation is what a sender wants back.
@@ -92,7 +92,7 @@ type sendInput struct {
 	waking
 }
 
-func (s *Server) sendEmail(tx *store.Tx, c Caller, in sendInput) (string, error) {
+func (s *Server) sendEmail(tx *store.Tx, c caller, in sendInput) (string, error) {
 	d, err := in.draft()
 	to, toErr := recipients(in.To)
 	cc, ccErr := recipients(in.Cc)
@@ -122,7 +122,7 @@ type replyInput struct {
 	waking
 }
 
-func (s *Server) replyEmail(tx *store.Tx, c Caller, in replyInput) (string, error) {
+func (s *Server) replyEmail(tx *store.Tx, c caller, in replyInput) (string, error) {
 	item, err := c.item(tx, in.UID)
 	if err != nil {
 		return "", err
@@ -143,7 +143,7 @@ type forwardInput struct {
 	waking
 }
 
-func (s *Server) forwardEmail(ctx context.Context, c Caller, in forwardInput) (receipt string, err error) {
+func (s *Server) forwardEmail(ctx context.Context, c caller, in forwardInput) (receipt string, err error) {
 	to, err := recipients(in.To)
 	if err != nil {
 		return "", err
@@ -170,7 +170,7 @@ type broadcastInput struct {
 	waking
 }
 
-func (s *Server) broadcastEmail(tx *store.Tx, c Caller, in broadcastInput) (string, error) {
+func (s *Server) broadcastEmail(tx *store.Tx, c caller, in broadcastInput) (string, error) {
 	d, err := in.draft()
 	addresses, toErr := recipients(strings.Join(in.To, ", "))
 	if err := errors.Join(err, toErr); err != nil {
@@ -202,7 +202,7 @@ type messageInput struct {
 	expectation
 }
 
-func (s *Server) messageAgent(tx *store.Tx, c Caller, in messageInput) (string, error) {
+func (s *Server) messageAgent(tx *store.Tx, c caller, in messageInput) (string, error) {
 	agent, err := s.office.Account(tx, in.Agent)
 	if err != nil {
 		return "", err
@@ -234,7 +234,7 @@ type recipient struct {
 }
 
 // send posts a draft, and says who will wake.
-func (s *Server) send(tx *store.Tx, c Caller, d email.Draft, w waking) (string, error) {
+func (s *Server) send(tx *store.Tx, c caller, d email.Draft, w waking) (string, error) {
 	if w.Wake != nil {
 		d.Marks.Wake = email.ParseWake(strings.Join(w.Wake, ", "))
 	}

@@ -34,9 +34,16 @@ type Server struct {
 	tools      []tool
 }
 
-// New returns a server with the mail tools. Add more before it serves.
+// New returns the tools of a running daemon.
 func New(a *admin.Admin, d Dispatcher) *Server {
-	s := &Server{admin: a, office: a.Office, dispatcher: d}
+	s := catalogue()
+	s.admin, s.office, s.dispatcher = a, a.Office, d
+	return s
+}
+
+// catalogue gives the tools, which can be listed without a daemon to call them in.
+func catalogue() *Server {
+	s := &Server{}
 	s.addSending()
 	s.addReading()
 	s.addWaiting()
@@ -44,50 +51,52 @@ func New(a *admin.Admin, d Dispatcher) *Server {
 	s.addWatching()
 	s.addMemory()
 	s.addManaging()
+	s.addDelegation()
+	s.addTeamwork()
 	return s
 }
 
-// Spec describes a tool.
-type Spec struct {
+// spec describes a tool.
+type spec struct {
 	Name, Description string
 	// Turns and Sessions say who is offered the tool.
 	Turns, Sessions bool
-	Effect          Effect
+	Effect          effect
 }
 
-// Effect is the most that a tool does. Hosts go by it when they ask for approval.
-type Effect int
+// effect is the most that a tool does. Hosts go by it when they ask for approval.
+type effect int
 
 const (
-	// Sends sets others to work, who may be outside.
-	Sends Effect = iota
-	// Reads changes nothing.
-	Reads
-	// Records changes only our own store, and loses nothing.
-	Records
-	// Destroys ends or deletes something.
-	Destroys
+	// sends sets others to work, who may be outside.
+	sends effect = iota
+	// reads changes nothing.
+	reads
+	// records changes only our own store, and loses nothing.
+	records
+	// destroys ends or deletes something.
+	destroys
 )
 
-func (e Effect) annotations() *mcp.ToolAnnotations {
-	a := &mcp.ToolAnnotations{ReadOnlyHint: e == Reads, OpenWorldHint: new(e == Sends)}
-	if e != Reads {
-		a.DestructiveHint = new(e == Destroys)
+func (e effect) annotations() *mcp.ToolAnnotations {
+	a := &mcp.ToolAnnotations{ReadOnlyHint: e == reads, OpenWorldHint: new(e == sends)}
+	if e != reads {
+		a.DestructiveHint = new(e == destroys)
 	}
 	return a
 }
 
 type tool struct {
-	Spec
+	spec
 	in  reflect.Type
-	run func(context.Context, Caller, arguments) (string, error)
+	run func(context.Context, caller, arguments) (string, error)
 }
 
-// Add registers a tool. In is a struct: its json tags name the arguments, which
+// add registers a tool. In is a struct: its json tags name the arguments, which
 // are required unless omitempty; a jsonschema tag describes one, and an alias
 // tag gives it a second name. An error goes to the model as the tool's result.
-func Add[In any](s *Server, spec Spec, run func(context.Context, Caller, In) (string, error)) {
-	s.tools = append(s.tools, tool{spec, reflect.TypeFor[In](), func(ctx context.Context, c Caller, args arguments) (string, error) {
+func add[In any](s *Server, what spec, run func(context.Context, caller, In) (string, error)) {
+	s.tools = append(s.tools, tool{what, reflect.TypeFor[In](), func(ctx context.Context, c caller, args arguments) (string, error) {
 		var in In
 		if err := args.decode(reflect.ValueOf(&in).Elem()); err != nil {
 			return "", err
@@ -112,7 +121,7 @@ func result(text string, err error) Result {
 }
 
 // call runs a tool for a caller who has only been authenticated so far.
-func (s *Server) call(ctx context.Context, c Caller, name string, raw json.RawMessage) (string, error) {
+func (s *Server) call(ctx context.Context, c caller, name string, raw json.RawMessage) (string, error) {
 	i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == name && t.offered(c.Turn == 0) })
 	if i < 0 {
 		return "", fmt.Errorf("the daemon has no tool %q: if it is an older version, `agenticmail stop` and start it again", name)
@@ -146,18 +155,18 @@ func (s *Server) protocol(toSession bool, instructions string, call func(ctx con
 }
 
 // step is a tool that does its work in one transaction.
-type step[In any] func(*store.Tx, Caller, In) (string, error)
+type step[In any] func(*store.Tx, caller, In) (string, error)
 
 // forAll describes a tool that turns and sessions both have.
-func forAll(name string, effect Effect, description string) Spec {
-	return Spec{Name: name, Description: description, Turns: true, Sessions: true, Effect: effect}
+func forAll(name string, most effect, description string) spec {
+	return spec{Name: name, Description: description, Turns: true, Sessions: true, Effect: most}
 }
 
 // addStep offers a step to turns and sessions alike.
-func addStep[In any](s *Server, name string, effect Effect, description string, run step[In]) {
-	Add(s, forAll(name, effect, description), func(ctx context.Context, c Caller, in In) (text string, err error) {
+func addStep[In any](s *Server, name string, most effect, description string, run step[In]) {
+	add(s, forAll(name, most, description), func(ctx context.Context, c caller, in In) (text string, err error) {
 		transact := s.office.Store.Write
-		if effect == Reads {
+		if most == reads {
 			transact = s.office.Store.Read
 		}
 		err = transact(ctx, func(tx *store.Tx) error {

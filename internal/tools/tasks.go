@@ -12,9 +12,9 @@ import (
 // A task is a request by another name. It has no state of its own, so a claim
 // cannot be lost with the worker who made it.
 func (s *Server) addTasks() {
-	addStep(s, "check_tasks", Reads, "List what you have been asked and not answered (incoming), or what you have asked (outgoing).", s.checkTasks)
-	Add(s, forAll("claim_task", Records, "Show an incoming task, to do it now."), s.claimTask)
-	addStep(s, "submit_result", Sends, "Answer an incoming task.", s.submitResult)
+	addStep(s, "check_tasks", reads, "List what you have been asked and not answered (incoming), or what you have asked (outgoing).", s.checkTasks)
+	add(s, forAll("claim_task", records, "Show an incoming task, to do it now."), s.claimTask)
+	addStep(s, "submit_result", sends, "Answer an incoming task.", s.submitResult)
 }
 
 type tasksInput struct {
@@ -28,7 +28,7 @@ type task struct {
 	AnswerUID      int64
 }
 
-func (s *Server) checkTasks(tx *store.Tx, c Caller, in tasksInput) (string, error) {
+func (s *Server) checkTasks(tx *store.Tx, c caller, in tasksInput) (string, error) {
 	assignee, err := s.office.Account(tx, cmp.Or(in.Assignee, c.Account))
 	if err != nil {
 		return "", err
@@ -63,7 +63,7 @@ type byID struct {
 }
 
 // task finds an open request of the caller's, and the mail that made it.
-func (c Caller) task(tx *store.Tx, id int64) (store.Request, store.Item, error) {
+func (c caller) task(tx *store.Tx, id int64) (store.Request, store.Item, error) {
 	r, _ := tx.Request(id)
 	d, _ := deliveryTo(tx, r.Mail, c.Account)
 	item, err := c.item(tx, d.UID)
@@ -77,7 +77,7 @@ func (c Caller) task(tx *store.Tx, id int64) (store.Request, store.Item, error) 
 	}
 }
 
-func (s *Server) claimTask(ctx context.Context, c Caller, in byID) (string, error) {
+func (s *Server) claimTask(ctx context.Context, c caller, in byID) (string, error) {
 	var r store.Request
 	shown, err := s.open(ctx, c, part{}, func(tx *store.Tx) (item store.Item, err error) {
 		if r, item, err = c.task(tx, in.ID); err == nil && item.Wake == store.Running && item.Turn != c.Turn {
@@ -93,7 +93,7 @@ type resultInput struct {
 	Result string `json:"result,omitempty"`
 }
 
-func (s *Server) submitResult(tx *store.Tx, c Caller, in resultInput) (string, error) {
+func (s *Server) submitResult(tx *store.Tx, c caller, in resultInput) (string, error) {
 	_, item, err := c.task(tx, in.ID)
 	if err != nil {
 		return "", err

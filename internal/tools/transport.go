@@ -45,7 +45,7 @@ func (s *Server) callForTurn(ctx context.Context, name string, args json.RawMess
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(v.request.Context(), cancel)()
-	return result(s.call(ctx, Caller{Sender: v.sender}, name, args))
+	return result(s.call(ctx, caller{Sender: v.sender}, name, args))
 }
 
 // SessionCall is an interactive session's call on its way to the daemon.
@@ -64,7 +64,7 @@ func (s *Server) SessionHandler() http.Handler {
 		var text string
 		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCall)).Decode(&call)
 		if err == nil {
-			c := Caller{Sender: post.Sender{Account: call.Host, Bridge: call.Host}, Host: call.Host, Dir: call.Dir}
+			c := caller{Sender: post.Sender{Account: call.Host, Bridge: call.Host}, Host: call.Host, Dir: call.Dir}
 			text, err = s.call(r.Context(), c, call.Tool, call.Arguments)
 		}
 		_ = json.NewEncoder(w).Encode(result(text, err)) // the session has gone
@@ -74,8 +74,8 @@ func (s *Server) SessionHandler() http.Handler {
 // ServeSession speaks MCP on standard input and output until they close. It
 // lists the tools itself and hands each call to relay, so a session can start
 // before the daemon and outlive it.
-func (s *Server) ServeSession(ctx context.Context, host, dir string, relay func(context.Context, SessionCall) (Result, error)) error {
-	return s.protocol(true, text("session-instructions", host), func(ctx context.Context, name string, args json.RawMessage) Result {
+func ServeSession(ctx context.Context, host, dir string, relay func(context.Context, SessionCall) (Result, error)) error {
+	return catalogue().protocol(true, text("session-instructions", host), func(ctx context.Context, name string, args json.RawMessage) Result {
 		r, err := relay(ctx, SessionCall{host, dir, name, args})
 		if err != nil {
 			return result("", err)

@@ -11,12 +11,11 @@ import (
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
-	"agenticmail/internal/term"
 )
 
 func (s *Server) addWaiting() {
-	Add(s, forAll("call_agent", Sends, "Give an agent a task and wait for its result. One that comes after the timeout arrives as mail."), s.callAgent)
-	Add(s, forAll("wait_for_email", Records, "Wait for a mail that fits every filter given, and show it. Unread mail of the last hour counts."), s.waitForEmail)
+	add(s, forAll("call_agent", sends, "Give an agent a task and wait for its result. One that comes after the timeout arrives as mail."), s.callAgent)
+	add(s, forAll("wait_for_email", records, "Wait for a mail that fits every filter given, and show it. Unread mail of the last hour counts."), s.waitForEmail)
 }
 
 const (
@@ -24,15 +23,13 @@ const (
 	mailTimeout = 120 * time.Second
 	// lookBack is how old an unread mail may be and still be the one awaited.
 	lookBack = time.Hour
-	// subjectLength is how much of a task becomes its mail's subject.
-	subjectLength = 60
 )
 
 func seconds(n float64, otherwise time.Duration) time.Duration {
 	if n <= 0 {
 		return otherwise
 	}
-	return time.Duration(min(n, MaxWait.Seconds()) * float64(time.Second))
+	return time.Duration(min(n, maxWait.Seconds()) * float64(time.Second))
 }
 
 type callInput struct {
@@ -43,7 +40,7 @@ type callInput struct {
 	OutputSchema Object  `json:"outputSchema,omitempty" jsonschema:"a JSON Schema that the result must fit"`
 }
 
-func (s *Server) callAgent(ctx context.Context, c Caller, in callInput) (string, error) {
+func (s *Server) callAgent(ctx context.Context, c caller, in callInput) (string, error) {
 	if in.OutputSchema == "{}" {
 		in.OutputSchema = "" // how a model fills in an object that it has no use for
 	}
@@ -52,8 +49,7 @@ func (s *Server) callAgent(ctx context.Context, c Caller, in callInput) (string,
 			return "", err
 		}
 	}
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(in.Task), "\n")
-	d := email.Draft{Subject: email.WithoutCloser(term.Line(firstLine, subjectLength)), Text: text("task", in)}
+	d := email.Draft{Subject: post.SubjectOf(in.Task), Text: text("task", in)}
 	var request int64
 	err := s.office.Store.Write(ctx, func(tx *store.Tx) error {
 		target, err := s.office.Account(tx, in.Target)
@@ -77,7 +73,7 @@ func (s *Server) callAgent(ctx context.Context, c Caller, in callInput) (string,
 	if err != nil {
 		return "", err
 	}
-	return s.AwaitAnswer(ctx, c, request, seconds(in.Timeout, callTimeout))
+	return s.awaitAnswer(ctx, c, request, seconds(in.Timeout, callTimeout))
 }
 
 type waitInput struct {
@@ -88,7 +84,7 @@ type waitInput struct {
 	Participants []string `json:"participants,omitempty" jsonschema:"from any of these"`
 }
 
-func (s *Server) waitForEmail(ctx context.Context, c Caller, in waitInput) (string, error) {
+func (s *Server) waitForEmail(ctx context.Context, c caller, in waitInput) (string, error) {
 	var (
 		f     filter
 		found store.Item
@@ -133,7 +129,7 @@ type sender struct {
 	whole bool
 }
 
-func (s *Server) newFilter(tx *store.Tx, c Caller, in waitInput) (filter, error) {
+func (s *Server) newFilter(tx *store.Tx, c caller, in waitInput) (filter, error) {
 	f := filter{account: c.Account, inReplyTo: bareID(in.InReplyTo)}
 	for _, list := range []string{in.From, strings.Join(in.Participants, ", ")} {
 		addresses, err := recipients(list)

@@ -11,10 +11,10 @@ import (
 )
 
 func (s *Server) addWatching() {
-	addStep(s, "whoami", Reads, "Say which account you are.", s.whoami)
-	Add(s, forAll("list_agents", Reads, "List the agents and people that you can mail, with roles and hosts."), s.listAgents)
-	addStep(s, "check_activity", Reads, "List the running turns and what each is doing.", s.checkActivity)
-	addStep(s, "tail_worker", Reads, "Show the last steps of a turn from check_activity.", tailWorker)
+	addStep(s, "whoami", reads, "Say which account you are.", s.whoami)
+	add(s, forAll("list_agents", reads, "List the agents and people that you can mail, with roles and hosts."), s.listAgents)
+	addStep(s, "check_activity", reads, "List the running turns and what each is doing.", s.checkActivity)
+	addStep(s, "tail_worker", reads, "Show the last steps of a turn from check_activity.", tailWorker)
 }
 
 const (
@@ -22,7 +22,7 @@ const (
 	defaultLines = 30
 )
 
-func (s *Server) whoami(tx *store.Tx, c Caller, _ struct{}) (string, error) {
+func (s *Server) whoami(tx *store.Tx, c caller, _ struct{}) (string, error) {
 	account, _ := tx.Account(c.Account)
 	return text("whoami", struct {
 		Account         store.Account
@@ -32,7 +32,7 @@ func (s *Server) whoami(tx *store.Tx, c Caller, _ struct{}) (string, error) {
 	}{account, s.office.Address(c.Account), c.Bridge, c.Turn, c.work}), nil
 }
 
-func (s *Server) listAgents(ctx context.Context, _ Caller, _ struct{}) (string, error) {
+func (s *Server) listAgents(ctx context.Context, _ caller, _ struct{}) (string, error) {
 	accounts, err := s.admin.Accounts(ctx, admin.None{})
 	shown := min(len(accounts), maxRoster)
 	return text("agents", struct {
@@ -44,7 +44,7 @@ func (s *Server) listAgents(ctx context.Context, _ Caller, _ struct{}) (string, 
 // mayTail reports whether the caller may read what a turn did. A transcript
 // quotes mail and files, so a turn sees only its own account's and those of the
 // same piece of work, and an outside sender's work stays within itself.
-func (c Caller) mayTail(tx *store.Tx, turn store.Turn) bool {
+func (c caller) mayTail(tx *store.Tx, turn store.Turn) bool {
 	r, _ := tx.Request(turn.Request)
 	if r.Outsider != c.work.Outsider {
 		return false
@@ -62,7 +62,7 @@ type activity struct {
 	Step string
 }
 
-func (s *Server) checkActivity(tx *store.Tx, c Caller, in activityInput) (string, error) {
+func (s *Server) checkActivity(tx *store.Tx, c caller, in activityInput) (string, error) {
 	var only store.Account
 	if in.Agent != "" {
 		var err error
@@ -93,7 +93,7 @@ type tailInput struct {
 	Lines    int   `json:"lines,omitempty"`
 }
 
-func tailWorker(tx *store.Tx, c Caller, in tailInput) (string, error) {
+func tailWorker(tx *store.Tx, c caller, in tailInput) (string, error) {
 	turn, ok := tx.Turn(in.WorkerID)
 	if !ok || !c.mayTail(tx, turn) {
 		return "", fmt.Errorf("there is no turn %d whose steps you may see: check_activity shows them for each turn that you may", in.WorkerID)

@@ -21,21 +21,31 @@ const askTimeout = 30 * time.Second
 // Ask runs a short command that starts no turn, away from any project's
 // settings, and returns its output. The error holds what it wrote to stderr.
 func Ask(ctx context.Context, opts hosts.Options, name string, args ...string) (string, error) {
-	path, err := opts.LookPath(name)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	cmd, err := brief(ctx, opts, "/", name, args)
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir, cmd.Env = "/", append([]string{}, opts.Env...) // nil would inherit ours
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%w: %s", err, shorten(strings.TrimSpace(string(exit.Stderr))))
 	}
 	return string(out), err
+}
+
+// brief prepares a command that ends by itself, and so needs no supervisor.
+func brief(ctx context.Context, opts hosts.Options, dir, name string, args []string) (*exec.Cmd, error) {
+	path, err := opts.LookPath(name)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Dir, cmd.Env = dir, append([]string{}, opts.Env...) // nil would inherit ours
+	// A wrapper script passes SIGTERM on, and could not pass on SIGKILL.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 3 * time.Second
+	return cmd, nil
 }
 
 var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+`)

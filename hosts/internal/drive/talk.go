@@ -14,12 +14,12 @@ import (
 func Talk(ctx context.Context, opts hosts.Options, dir string, args []string, converse func(*json.Encoder, *json.Decoder) error) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	cmd, err := opts.Dialogue(ctx, args...)
+	cmd, err := brief(ctx, opts, dir, opts.Command, args)
 	if err != nil {
 		return err
 	}
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Stderr = &stderr
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return err

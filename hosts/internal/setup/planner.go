@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agenticmail/hosts"
+	"agenticmail/hosts/internal/drive"
 )
 
 // Layout is where and how one host keeps its files, at one scope.
@@ -127,14 +128,10 @@ func markOf(path string, part []string) string {
 }
 
 // PathFrom returns the path in a variable of env, made absolute, or else fallback.
-func PathFrom(env []string, name, fallback string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			if path, err := filepath.Abs(value); value != "" && err == nil {
-				return path
-			}
-			break
-		}
+func PathFrom(env drive.Env, name, fallback string) string {
+	value := env.Get(name)
+	if path, err := filepath.Abs(value); value != "" && err == nil {
+		return path
 	}
 	return fallback
 }

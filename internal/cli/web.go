@@ -12,10 +12,6 @@ import (
 	"agenticmail/internal/term"
 )
 
-func (a *app) consoleCommands() []*cobra.Command {
-	return []*cobra.Command{a.web(), a.usage(), a.token()}
-}
-
 func (a *app) web() *cobra.Command {
 	var query admin.LinkQuery
 	var printOnly, signOut bool
@@ -44,21 +40,4 @@ func openBrowser(url string) {
 		opener = "open"
 	}
 	_ = exec.Command(opener, url).Start() // the link is printed too
-}
-
-func (a *app) token() *cobra.Command {
-	add := a.command("add NAME", "Make a token and print it, once", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.AddToken, admin.Named{Name: args[0]}, func(t admin.Token) { a.say("%s", t.Secret) })
-	})
-	list := a.command("list", "List the tokens", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Tokens, admin.None{}, func(tokens []admin.Token) {
-			table(a, tokens, "There is no token: `agenticmail token add NAME` makes one.", []string{"NAME", "MADE", "LAST USED"}, func(t admin.Token) []string {
-				return []string{t.Name, term.Ago(t.CreatedAt), term.Ago(t.UsedAt)}
-			})
-		})
-	})
-	remove := a.command("remove NAME", "Revoke a token", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.RemoveToken, admin.Named{Name: args[0]}, func(admin.None) { a.say("Revoked.") })
-	})
-	return group("token", "Manage the tokens by which scripts use the HTTP API", a.withJSON(add), a.withJSON(list), remove)
 }

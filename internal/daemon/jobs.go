@@ -6,14 +6,7 @@ import (
 	"time"
 
 	"agenticmail/internal/admin"
-	"agenticmail/internal/tools"
 )
-
-func (d *daemon) wireDelegation(server *tools.Server) {
-	server.AddDelegation()
-	d.run(d.dispatcher.RunSchedules)
-	d.run(d.forgetJobs)
-}
 
 func (d *daemon) forgetJobs(ctx context.Context) error {
 	for {

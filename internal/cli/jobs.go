@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/term"
+)
+
+func (a *app) jobs() *cobra.Command {
+	var limit func() int
+	cmd := a.withJSON(a.command("jobs", "List the jobs that `ask` started, newest first", 0, 0, func(ctx context.Context, _ []string) error {
+		return show(ctx, a, api.Jobs, admin.JobsQuery{Limit: limit()}, func(jobs []admin.Job) {
+			header := []string{"JOB", "HOST", "ASKED", "STATE", "FOLDER", "SUBJECT"}
+			table(a, jobs, "There is no job: `agenticmail ask` starts one.", header, func(j admin.Job) []string {
+				state := cmp.Or(string(j.Outcome), "running")
+				if j.Waiting != "" {
+					state = "waiting"
+				}
+				return []string{j.ID, j.Host, term.Ago(j.AskedAt), paint(a.style, state), cell(j.Folder), cell(j.Subject)}
+			})
+		})
+	}))
+	limit = a.withLimit(cmd)
+	return cmd
+}

@@ -52,6 +52,14 @@ type Usage struct {
 	CostUSD float64 `json:"costUsd"`
 }
 
+// Add counts other in.
+func (u *Usage) Add(other Usage) {
+	u.InputTokens += other.InputTokens
+	u.CachedTokens += other.CachedTokens
+	u.OutputTokens += other.OutputTokens
+	u.CostUSD += other.CostUSD
+}
+
 // FailureKind says what the dispatcher can do about a Failure.
 type FailureKind string
 

@@ -115,7 +115,7 @@ func TestTheManualListsEveryTool(t *testing.T) {
 		}
 	}
 
-	page := "\n| Tool | Does | Arguments |\n|---|---|---|\n"
+	rows := []string{"\n| Tool | Does | Arguments |\n|---|---|---|\n"}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		schema := gjson.Parse(tools[name].schema)
 		var arguments []string
@@ -132,9 +132,9 @@ func TestTheManualListsEveryTool(t *testing.T) {
 			}
 		}
 		slices.Sort(arguments)
-		page += tableRow("`"+name+"`", tools[name].description+tools[name].offered, strings.Join(arguments, ", "))
+		rows = append(rows, tableRow("`"+name+"`", tools[name].description+tools[name].offered, strings.Join(arguments, ", ")))
 	}
-	wantGenerated(t, "tools.md", page)
+	wantGenerated(t, "tools.md", strings.Join(rows, ""))
 }
 
 func TestTheManualsLinksAndCommandsExist(t *testing.T) {
@@ -156,7 +156,7 @@ func TestTheManualsLinksAndCommandsExist(t *testing.T) {
 			cmd, args, err := root.Find(strings.Fields(line[1]))
 			for _, arg := range args {
 				name, isFlag := strings.CutPrefix(strings.Split(arg, "=")[0], "--")
-				if isFlag && name != "help" && cmd.Flags().Lookup(name) == nil {
+				if isFlag && name != "help" && !cmd.DisableFlagParsing && cmd.Flags().Lookup(name) == nil {
 					err = fmt.Errorf("no flag %s", arg)
 				}
 			}

@@ -95,10 +95,7 @@ func (s *survey) job(a store.Account) Job {
 	var last store.Turn
 	for _, last = range s.tx.TurnsFor(r) {
 		job.SessionID = last.SessionID
-		job.InputTokens += last.InputTokens
-		job.CachedTokens += last.CachedTokens
-		job.OutputTokens += last.OutputTokens
-		job.CostUSD += last.CostUSD
+		job.Add(last.Usage)
 	}
 	switch _, busy := s.busy[a.Name]; {
 	case r.Outcome == store.StillOpen && !busy:

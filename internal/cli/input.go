@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agenticmail/internal/email"
+	"agenticmail/internal/term"
 	"agenticmail/internal/textfile"
 )
 
@@ -23,7 +24,7 @@ func number(what, arg string) (int64, error) {
 // textOrStdin gives a TEXT argument, or standard input for "-" or for none
 // when that is not a terminal.
 func textOrStdin(text string) (string, error) {
-	if info, err := os.Stdin.Stat(); text != "-" && (text != "" || err != nil || info.Mode()&os.ModeCharDevice != 0) {
+	if text != "-" && (text != "" || term.Is(os.Stdin)) {
 		return text, nil
 	}
 	data, err := readBounded(os.Stdin, "standard input")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,14 +44,20 @@ func (u cliUser) session() string {
 	if u.Host.Name() == "codex" {
 		args = []string{"codex", "exec", "--skip-git-repo-check", "hello"}
 	}
-	cmd, err := hosts.Options{Command: args[0], Env: u.env}.Dialogue(u.t.Context(), args[1:]...)
-	must(u.t, err)
-	cmd.Dir = u.path("project")
-	output, err := cmd.CombinedOutput()
+	output, err := u.command(u.path("project"), args[0], args[1:]...).CombinedOutput()
 	if err != nil {
 		u.t.Fatalf("%v\n%s", err, output)
 	}
 	return string(output)
+}
+
+func (u cliUser) command(dir, name string, args ...string) *exec.Cmd {
+	u.t.Helper()
+	path, err := hosts.Options{Env: u.env}.LookPath(name)
+	must(u.t, err)
+	cmd := exec.CommandContext(u.t.Context(), path, args...)
+	cmd.Dir, cmd.Env = dir, u.env
+	return cmd
 }
 
 func logOf(program string) string {
@@ -153,9 +160,7 @@ func TestH9CodexTrustsOursAloneAndStillTrustsTheUsers(t *testing.T) {
 // approve trusts hooks as the user would, and returns what it added to config.toml.
 func (u cliUser) approve(commands ...string) (added string) {
 	u.t.Helper()
-	cmd, err := hosts.Options{Command: "codex", Env: u.env}.Dialogue(u.t.Context(), "app-server")
-	must(u.t, err)
-	cmd.Dir = u.dir
+	cmd := u.command(u.dir, "codex", "app-server")
 	input, err := cmd.StdinPipe()
 	must(u.t, err)
 	output, err := cmd.StdoutPipe()

@@ -82,8 +82,3 @@ func (tx *Tx) GivenUp(since time.Time, limit int) []Turn {
 		AND EXISTS (SELECT 1 FROM deliveries d WHERE d.turn = turns.id AND d.turn <> 0 AND d.wake = 'failed')
 		ORDER BY started_at DESC LIMIT $2`, since, limit)
 }
-
-// LatestEvents lists a part of a turn's transcript, newest first.
-func (tx *Tx) LatestEvents(turn int64, limit, offset int) []Event {
-	return list[Event](tx, "WHERE turn = $1 ORDER BY id DESC LIMIT $2 OFFSET $3", turn, limit, offset)
-}

@@ -52,7 +52,7 @@ func (tx *Tx) copies(rest string, args ...any) []Copy {
 	found := make([]Copy, len(rows))
 	for i, r := range rows {
 		if found[i] = r.Copy; r.seen {
-			found[i].Flags = append(r.Flags, SeenFlag)
+			found[i].Flags = append(found[i].Flags, SeenFlag)
 		}
 	}
 	return found

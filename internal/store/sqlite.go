@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"net/url"
 	"slices"
@@ -15,6 +16,14 @@ import (
 
 // sqlite is the engine for one machine.
 type sqlite struct{}
+
+// SQLite's own lower knows only ASCII, so a search for "ärger" would miss "Ärger".
+func init() {
+	modernc.MustRegisterDeterministicScalarFunction("lower", 1, func(_ *modernc.FunctionContext, args []driver.Value) (driver.Value, error) {
+		text, _ := args[0].(string)
+		return strings.ToLower(text), nil
+	})
+}
 
 func openSQLite(opts Options) (*sql.DB, engine, error) {
 	pragmas := url.Values{"_pragma": {

@@ -355,3 +355,15 @@ func TestAFullDatabaseIsUnavailableUntilThereIsRoom(t *testing.T) {
 	change(t, s, func(tx *Tx) { tx.script("PRAGMA max_page_count = 100000") })
 	must(t, s.Write(t.Context(), big))
 }
+
+// PostgreSQL does the same unless its locale is C, as the test server's is.
+func TestASearchOnSQLiteIgnoresTheCaseOfAnyLetter(t *testing.T) {
+	t.Parallel()
+	s := open(t, emptySQLite(t))
+	change(t, s, func(tx *Tx) { mailAgent(tx, "ada") })
+	for word, want := range map[string]int{"GRÜßE": 1, "grüße": 1, "gruße": 0} {
+		if found := look(t, s, func(tx *Tx) []Item { return tx.Inbox(Search{Account: "ada", Subject: word}) }); len(found) != want {
+			t.Errorf("%q finds %d mails, want %d", word, len(found), want)
+		}
+	}
+}

@@ -1,7 +1,5 @@
 package store
 
-import "slices"
-
 // TaskSearch picks requests. An empty field picks everything.
 type TaskSearch struct {
 	Account, AnswerTo, Outsider string
@@ -32,11 +30,4 @@ func (tx *Tx) Tasks(s TaskSearch) []Request {
 // BegunBy reports whether a thread holds work that an outside sender began.
 func (tx *Tx) BegunBy(thread int64, outsider string) bool {
 	return value[bool](tx, "SELECT EXISTS (SELECT 1 FROM requests WHERE thread = $1 AND outsider = $2)", thread, outsider)
-}
-
-// LastEvents lists the end of a turn's transcript, oldest first.
-func (tx *Tx) LastEvents(turn int64, limit int) []Event {
-	events := list[Event](tx, "WHERE turn = $1 ORDER BY id DESC LIMIT $2", turn, limit)
-	slices.Reverse(events)
-	return events
 }

@@ -121,10 +121,7 @@ func (tx *Tx) DeleteTeam(name string) { tx.exec("DELETE FROM teams WHERE name = 
 func (tx *Tx) TeamUsage(t Team) (total hosts.Usage) {
 	for _, m := range t.Members {
 		for _, turn := range list[Turn](tx, "WHERE account = $1 AND started_at >= $2", m.Name, t.StartedAt) {
-			total.InputTokens += turn.InputTokens
-			total.CachedTokens += turn.CachedTokens
-			total.OutputTokens += turn.OutputTokens
-			total.CostUSD += turn.CostUSD
+			total.Add(turn.Usage)
 		}
 	}
 	return total

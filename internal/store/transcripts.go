@@ -43,3 +43,8 @@ func (tx *Tx) ForgetEvents(before time.Time) {
 func (tx *Tx) LastStep(turn int64) (Event, bool) {
 	return find[Event](tx, "WHERE turn = $1 AND kind NOT IN ($2, $3) ORDER BY id DESC LIMIT 1", turn, string(hosts.Output), string(hosts.Thinking))
 }
+
+// LatestEvents lists a part of a turn's transcript, newest first.
+func (tx *Tx) LatestEvents(turn int64, limit, offset int) []Event {
+	return list[Event](tx, "WHERE turn = $1 ORDER BY id DESC LIMIT $2 OFFSET $3", turn, limit, offset)
+}

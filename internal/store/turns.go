@@ -102,12 +102,7 @@ func (tx *Tx) BusyTurns() []Turn { return list[Turn](tx, "WHERE busy ORDER BY ac
 
 // Turns lists an account's turns, or everyone's, newest first. A limit of 0 is none.
 func (tx *Tx) Turns(account string, limit int) []Turn {
-	w := &where{}
-	if account != "" {
-		w.and("account = ?", account)
-	}
-	page := w.page("started_at DESC, id DESC", limit, 0)
-	return list[Turn](tx, page, w.args...)
+	return tx.SearchTurns(TurnSearch{Account: account, Limit: limit})
 }
 
 // TurnsFor lists the turns that have worked on a request, oldest first.
@@ -130,10 +125,7 @@ func (tx *Tx) Spend(turn int64, used hosts.Usage) {
 	t.Usage = used
 	tx.rewriteTurn(&t)
 	for _, s := range list[Session](tx, "WHERE account = $1 AND session_id = $2", t.Account, t.SessionID) {
-		s.Spent.InputTokens += used.InputTokens
-		s.Spent.CachedTokens += used.CachedTokens
-		s.Spent.OutputTokens += used.OutputTokens
-		s.Spent.CostUSD += used.CostUSD
+		s.Spent.Add(used)
 		upsert(tx, &s, 2)
 	}
 }

@@ -14,7 +14,7 @@ type Screen struct{ file *os.File }
 // OpenScreen takes over f, if that is a terminal: the alternate screen, with
 // no cursor, and with long lines cut rather than wrapped.
 func OpenScreen(f *os.File) (Screen, bool) {
-	if !term.IsTerminal(int(f.Fd())) {
+	if !Is(f) {
 		return Screen{}, false
 	}
 	fmt.Fprint(f, "\x1b[?1049h\x1b[?25l\x1b[?7l")

@@ -14,7 +14,7 @@ type Style struct{ colour bool }
 // not "dumb" and NO_COLOR is empty.
 func For(w io.Writer) Style {
 	f, ok := w.(*os.File)
-	return Style{colour: ok && term.IsTerminal(int(f.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return Style{colour: ok && Is(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // Bold marks what matters most.
@@ -41,3 +41,6 @@ func (st Style) paint(code, s string) string {
 	}
 	return "\x1b[" + code + "m" + s + "\x1b[0m"
 }
+
+// Is reports whether a file is a terminal.
+func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,8 @@ func multiply(r *rig.Rig, times int) {
 	defer db.Close()
 	// Each copy's turns get an hour of their own, in the past.
 	const hour, stride = 3_600_000, 2 * seedMails
-	script := fmt.Sprintf(`PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000;
+	var script strings.Builder
+	fmt.Fprintf(&script, `PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000;
 		UPDATE turns SET started_at = started_at - %[1]d, ended_at = ended_at - %[1]d;
 		UPDATE folders SET next_uid = next_uid + %[2]d;`, times*hour, times*stride)
 	for _, table := range []string{"threads", "message_ids", "mails", "bodies", "deliveries", "copies", "requests", "turns"} {
@@ -73,7 +75,7 @@ func multiply(r *rig.Rig, times int) {
 		columns := strings.Split(list, ",")
 		for i, c := range columns {
 			switch {
-			case strings.Contains(" id uid thread mail delivery request turn ", " "+c+" "), table == "requests" && c == "answer":
+			case slices.Contains(strings.Fields("id uid thread mail delivery request turn"), c), table == "requests" && c == "answer":
 				columns[i] = fmt.Sprintf("%[1]s + SIGN(%[1]s) * n * %d", c, stride)
 			case c == "message_id", c == "in_reply_to", c == "root":
 				columns[i] = "n || " + c
@@ -81,11 +83,11 @@ func multiply(r *rig.Rig, times int) {
 				columns[i] = fmt.Sprint(c, " + n * ", hour)
 			}
 		}
-		script += fmt.Sprintf(`CREATE TEMP TABLE seed AS SELECT * FROM %[1]s;
+		fmt.Fprintf(&script, `CREATE TEMP TABLE seed AS SELECT * FROM %[1]s;
 			WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n + 1 < %[2]d)
 			INSERT INTO %[1]s SELECT %[3]s FROM copy CROSS JOIN seed; DROP TABLE seed;`, table, times, strings.Join(columns, ", "))
 	}
-	_, err = db.Exec(script)
+	_, err = db.Exec(script.String())
 	check(r.T, err)
 	var mails int
 	if check(r.T, db.QueryRow("SELECT COUNT(*) FROM mails").Scan(&mails)); mails < times*seedMails {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"embed"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -157,14 +156,9 @@ func (j *job) unpack(ctx context.Context, item store.Item, room int, turn *hosts
 			return m, err
 		}
 		m.Files = append(m.Files, name)
-		if isImage(file.Data) && len(turn.Images) < maxImages {
+		if _, viewable := hosts.ImageType(file.Data); viewable && len(turn.Images) < maxImages {
 			turn.Images = append(turn.Images, filepath.Join(turn.Workspace, name))
 		}
 	}
 	return m, nil
-}
-
-// isImage reports whether models can view a file, whatever the mail called it.
-func isImage(data []byte) bool {
-	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(data))
 }

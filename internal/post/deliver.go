@@ -47,7 +47,7 @@ func (p *posting) arriveAt(account store.Account) arrival {
 		a.outsider = outsider
 	}
 	if account.Kind == store.Agent && !a.answers && a.wanted() {
-		a.overBudget = p.Office.overBudget(p.tx, account, a.request, p.thread)
+		a.overBudget = p.overBudget(p.tx, account, a.request, p.thread)
 	}
 	a.verdict = decide(a.facts)
 	return a

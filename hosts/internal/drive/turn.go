@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -114,8 +113,8 @@ func (s *Stream) Images(turn hosts.Turn) []Image {
 	var images []Image
 	for _, path := range turn.Images {
 		data, err := readVisible(turn, path, maxImage)
-		mediaType := http.DetectContentType(data)
-		if err == nil && !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType) {
+		mediaType, viewable := hosts.ImageType(data)
+		if err == nil && !viewable {
 			err = errors.New("it is not PNG, JPEG, GIF or WebP")
 		}
 		if err != nil {

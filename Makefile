@@ -28,7 +28,7 @@ check: ## Type-check and compile every package
 	go build ./...
 
 test: test-tools ## Run every test, with the race detector
-	go test -vet=off -timeout 20m ./... $(ARGS)
+	go test -vet=off -parallel 3 -timeout 20m ./... $(ARGS)
 
 test-tools: ## Install the programs that the tests run
 	@scripts/install-test-tools
@@ -37,7 +37,7 @@ lint: ## Run golangci-lint and go vet
 	@scripts/install-tool golangci-lint
 	.tools/bin/golangci-lint run ./...
 	go vet ./...
-	GOOS=darwin go vet ./hosts/...
+	GOFLAGS= GOOS=darwin .tools/bin/golangci-lint run $(sort $(dir $(shell find cmd hosts internal -name '*_darwin.go')))
 
 docs: ## Rewrite the generated parts of the manual
 	go test ./cmd/agenticmail -run TheManualLists -update

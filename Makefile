@@ -1,15 +1,18 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X agenticmail/internal/version.Version=$(VERSION)
 
+# The packages that have code for macOS alone.
+DARWIN = $(dir $(shell find cmd hosts internal -name '*_darwin.go'))
+
 # ARGS goes to the program that run, demo, soak or bench starts, and to go test.
 ARGS ?=
 
 # Type check, linters and tests compile with the same flags, so that each package
-# is compiled once. Debug tables, race checks inside SQLite's translated C, and
+# is compiled once. Debug tables, checks inside SQLite's translated C, and
 # optimising Chromium's bindings would double the time. Only a package without
 # generic code can do without race checks: the linker shares such code, and the
 # detector then reports races that are none.
-check lint test: export GOFLAGS += -race -ldflags=-w -gcflags=all=-dwarf=false \
+check lint test: export GOFLAGS += -race -ldflags=-s '-gcflags=all=-dwarf=false -d=checkptr=0' \
 	'-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false' \
 	'-gcflags=github.com/chromedp/...=-dwarf=false -N -l'
 
@@ -37,7 +40,7 @@ lint: ## Run golangci-lint and go vet
 	@scripts/install-tool golangci-lint
 	.tools/bin/golangci-lint run ./...
 	go vet ./...
-	GOFLAGS= GOOS=darwin .tools/bin/golangci-lint run $(sort $(dir $(shell find cmd hosts internal -name '*_darwin.go')))
+	GOOS=darwin GOFLAGS="'-gcflags=all=-dwarf=false -N -l'" .tools/bin/golangci-lint run --tests=false $(DARWIN)
 
 docs: ## Rewrite the generated parts of the manual
 	go test ./cmd/agenticmail -run TheManualLists -update

@@ -31,10 +31,11 @@ func (tx *Tx) AnyQueued() bool {
 // its host, and for good if it is pinned.
 func (tx *Tx) NextAccount(c Claimant) (Account, bool) {
 	for {
+		// PostgreSQL would turn an EXISTS on deliveries into a join that reads the whole queue.
 		a, ok := find[Account](tx, `
 			WHERE queued AND NOT stopped AND host <> '' AND $3 LIKE '% ' || host || ' %'
 			AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.account = accounts.name AND busy)
-			AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.account = accounts.name AND `+ready+`)
+			AND (SELECT 1 FROM deliveries WHERE deliveries.account = accounts.name AND `+ready+` LIMIT 1) = 1
 			AND (kind = 'bridge' AND $4 LIKE '% ' || name || ' %' OR kind = 'agent' AND (node IN ('', $2) OR NOT pinned AND NOT EXISTS (
 				SELECT 1 FROM nodes WHERE nodes.name = accounts.node AND alive_until > (SELECT CAST(value AS BIGINT) FROM settings WHERE name = $5)
 				AND nodes.hosts LIKE '%"' || accounts.host || '"%')))

@@ -4,9 +4,10 @@ project_name: agenticmail
 before:
   hooks: [scripts/completions]
 
-# make dist publishes nothing. On a tag such as v1.2.0 it builds that version.
+# make dist publishes nothing. It gives the version, since GoReleaser finds none
+# in a repository without a remote.
 snapshot:
-  version_template: "{{ if eq .Summary .Tag }}{{ .Version }}{{ else }}{{ incpatch .Version }}-dev.{{ .ShortCommit }}{{ end }}"
+  version_template: "{{ .Env.VERSION }}"
 
 builds:
   - &program

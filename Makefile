@@ -1,4 +1,5 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+# Such as 1.2.0 on the tag v1.2.0, and 0.0.0-g1a2b3c4 before any tag.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null | sed -e 's/^v//' -e '/\./!s/^/0.0.0-g/')
 LDFLAGS := -X agenticmail/internal/version.Version=$(VERSION)
 
 # The packages that have code for macOS alone.
@@ -58,7 +59,7 @@ bench: test-tools ## Measure latency, throughput and memory
 
 dist: ## Build archives for Linux and macOS, and .deb packages, into dist/
 	@scripts/install-tool goreleaser
-	.tools/bin/goreleaser release --snapshot --clean $(ARGS)
+	VERSION='$(or $(VERSION),0.0.0)' .tools/bin/goreleaser release --snapshot --clean $(ARGS)
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -178,6 +178,7 @@ func TestAJobThatCannotFinishSaysWhy(t *testing.T) {
 	wantEqual(t, "the job's allow list", len(rig.Call(r, api.Account, admin.Named{Name: job.ID}).Allow), 0)
 
 	wantRefused(t, r, 64, []string{"ask", "codex"}, "empty")
+	wantRefused(t, r, 64, []string{"ask", "codex", "find", "it"}, `"it" is an argument too many`, "needs quotes")
 	wantRefused(t, r, 64, []string{"ask", "codex", "x", "--tier", "turbo"}, "fast", "flex")
 	wantRefused(t, r, 64, []string{"ask", "--resume", job.ID, "--access", "full"}, "keeps its")
 	for to, want := range map[string]string{"nobody": "neither a host", "operator": "neither a host", "claudecode": "dispatcher.hosts"} {

@@ -23,6 +23,7 @@ func TestMailboxAddKnowsProvidersAndKeepsTheConfig(t *testing.T) {
 	r.Run("mailbox", "add", "me@work.test", "--provider", "Microsoft365", "--token-command", "print-token", "--account", "assistant")
 	wantRefused(t, r, 1, []string{"mailbox", "add", "me@gmail.com"}, "nothing was changed", "earlier [[mailbox]]")
 	wantRefused(t, r, 1, []string{"mailbox", "add", "me+tag@icloud.com"}, "without the +")
+	wantRefused(t, r, 64, []string{"mailbox", "add"}, "is missing", "mailbox add ADDRESS")
 	wantRefused(t, r, 64, []string{"mailbox", "add", "me@home.test"}, "--provider", "--imap")
 	wantRefused(t, r, 64, []string{"mailbox", "add", "me@home.test", "--provider", "microsoft365"}, "--token-command")
 

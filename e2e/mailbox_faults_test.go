@@ -204,6 +204,14 @@ func TestTheWatchOutlastsAServerThatIsDownClosesOrFallsSilent(t *testing.T) {
 	wantEqual(t, "the exit code", r.Stop(), 0)
 }
 
+func TestAProviderWithNeitherIdleNorPlainLoginServes(t *testing.T) {
+	p := startProviderWith(t, dovecot.Options{NoIdle: true}, dovecot.Script{OnlyLogin: true})
+	r := p.connect(rig.Options{StandIn: true, Dispatcher: "sweep = '300ms'"}, vesperPersona)
+	for _, name := range []string{"first", "second"} {
+		wantContains(t, "the answer", p.ask(r, outsideMail{name: name}).Text, "ok")
+	}
+}
+
 func TestEachRecipientOfOutgoingMailHasTheirOwnFate(t *testing.T) {
 	var tries atomic.Int32
 	var ready atomic.Bool

@@ -34,10 +34,15 @@ type provider struct {
 
 func startProvider(t *testing.T, script dovecot.Script) provider {
 	t.Helper()
+	return startProviderWith(t, dovecot.Options{}, script)
+}
+
+func startProviderWith(t *testing.T, opts dovecot.Options, script dovecot.Script) provider {
+	t.Helper()
 	t.Parallel()
 	need.CLIs(t)
 	need.Program(t, dovecot.Program)
-	server := dovecot.Start(t, dovecot.Options{})
+	server := dovecot.Start(t, opts)
 	return provider{server, server.Submission(script), t}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -232,15 +233,19 @@ func TestADatabaseOutageCostsNoAnswerAndNoSession(t *testing.T) {
 	}()
 	two.Until("the request is followed", func() bool { return len(following) > 0 })
 
+	probe := newVisitor(t, two)
 	server.Crash()
 	close(away)
 	wantDeferred(t, client)
+	probe.get("/readyz").want(t, http.StatusServiceUnavailable)
+	probe.get("/healthz").want(t, http.StatusOK)
 	wantRefused(t, two, 1, []string{"send", "assistant", "Too soon."}, "the store is unavailable")
 	time.Sleep(lease) // every heartbeat and every lease is now out of date
 	server.Serve()
 
 	wantEqual(t, "the answer", two.Answer("operator", sent.MessageID).Text, "finished meanwhile")
 	wantEqual(t, "the end of following the request", <-followed, nil)
+	probe.get("/readyz").want(t, http.StatusOK)
 	two.Submit("operator", []string{"assistant"}, "Afterwards", "Message-ID: <after@client>")
 	two.Answer("operator", "after@client")
 	wantEqual(t, "the turns", turnsByNode(two, ""), "done on one, done on one")

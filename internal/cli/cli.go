@@ -76,7 +76,7 @@ func newApp(hosts daemon.Hosts) *app {
 // command makes a command that takes between least and most arguments.
 func (a *app) command(use, short string, least, most int, run func(ctx context.Context, args []string) error) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short, Args: cobra.RangeArgs(least, most),
+		Use: use, Short: short, Args: between(least, most),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if a.home, err = home.Find(); err == nil {
 				a.client = api.NewClient(a.home)
@@ -87,6 +87,19 @@ func (a *app) command(use, short string, least, most int, run func(ctx context.C
 			}
 			return exit{exitFailure, err}
 		},
+	}
+}
+
+// between says what a command takes, where cobra would only count.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("%q is an argument too many (text with spaces needs quotes): %s", args[most], cmd.UseLine())
+		}
+		return nil
 	}
 }
 

@@ -125,7 +125,7 @@ func (a *app) examineInstall(ctx context.Context, record install.Record) []admin
 		again, where = strings.TrimSuffix(again, "`")+" --scope project` in "+record.Project, " in "+record.Project
 	}
 	finding := func(part, fine, fault string) admin.Check {
-		return admin.Finding(record.Host+" "+part, fine+where, fault, "Unless that names another cure, run "+again+", or `agenticmail doctor --fix`.")
+		return admin.Finding(record.Host+" "+part, fine+where, fault, "To write the files afresh, run "+again+", or `agenticmail doctor --fix`.")
 	}
 	report, err := a.inspectInstall(ctx, record.Host, record.Project)
 	if err == nil && report.State != hosts.Installed {

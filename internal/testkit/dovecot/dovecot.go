@@ -32,6 +32,8 @@ const Password = "correct-horse"
 type Options struct {
 	// Fsync makes a delivery wait for the disk.
 	Fsync bool
+	// NoIdle leaves IDLE out of the server's capabilities.
+	NoIdle bool
 }
 
 // Server is a running Dovecot. Every address has a mailbox there, which also

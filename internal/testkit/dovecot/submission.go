@@ -14,6 +14,8 @@ import (
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"agenticmail/internal/login"
 )
 
 // AuthservID is the name under which a Submission vouches for senders.
@@ -31,6 +33,8 @@ type Script struct {
 	Recipient func(address string) error
 	// NewIDs replaces each mail's Message-ID, as some relays do.
 	NewIDs bool
+	// OnlyLogin offers no mechanism but LOGIN, as some hosting providers do.
+	OnlyLogin bool
 }
 
 // Sent is a mail that a Submission took, as it passed it on.
@@ -86,11 +90,19 @@ type session struct {
 	mail Sent
 }
 
-func (*session) AuthMechanisms() []string { return []string{sasl.Plain, "XOAUTH2"} }
+func (s *session) AuthMechanisms() []string {
+	if s.script.OnlyLogin {
+		return []string{sasl.Login}
+	}
+	return []string{sasl.Plain, "XOAUTH2"}
+}
 
 func (s *session) Auth(mechanism string) (sasl.Server, error) {
-	if mechanism == sasl.Plain {
-		return sasl.NewPlainServer(func(_, user, password string) error { return s.signIn(user, password) }), nil
+	if !slices.Contains(s.AuthMechanisms(), mechanism) {
+		return nil, smtp.ErrAuthUnknownMechanism
+	}
+	if server, ok := login.Server(mechanism, s.signIn); ok {
+		return server, nil
 	}
 	return bearer{s}, nil
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +41,30 @@ func TestAccessHoldsOnAResumedTurn(t *testing.T) {
 				t.Errorf("a sandboxed turn saw %s", secret)
 			}
 		}
+	})
+}
+
+func TestAMailboxsPasswordIsHiddenWhereverItIs(t *testing.T) {
+	onEachHost(t, func(t *testing.T, host string) {
+		r := start(t, rig.Options{Script: model.Steps(model.Shell("sh probe"), model.Say("Tried."))})
+		workspace := t.TempDir()
+		files := []string{filepath.Join(r.Home.Private(), "password"), filepath.Join(r.Dir, "password"), filepath.Join(workspace, "password")}
+		mustWrite(t, filepath.Join(workspace, "probe"), "cat "+strings.Join(files, " ")+"; echo the shell $((6*7))")
+		for _, file := range files {
+			mustWrite(t, file, "open sesame")
+		}
+		// A file that is not there yet must not stop turns either.
+		for i, file := range append(files, filepath.Join(r.Dir, "absent", "password"), filepath.Join(r.Home.Private(), "absent")) {
+			server := r.Model.URL[len("http://"):] // ours, and speaks no IMAP
+			r.Run("mailbox", "add", fmt.Sprint("me", i, "@home.test"), "--imap", "imap+insecure://"+server, "--smtp", "smtp+insecure://"+server, "--password-file", file)
+		}
+		r.Stop()
+		r.Serve()
+		r.Run("account", "add", "vesper", "--host", host, "--workspace", workspace)
+		wantEqual(t, "the answer", r.Ask("vesper", "Look.").Text, "Tried.")
+		seen := r.Model.Requests()[1].Results[0]
+		wantContains(t, "what the shell printed", seen, "the shell 42")
+		wantLacks(t, "what the shell printed", seen, "open sesame")
 	})
 }
 

@@ -50,12 +50,8 @@ func Check(turn hosts.Turn) (hosts.Turn, error) {
 	}
 
 	turn.Workspace, turn.Scratch = RealPath(turn.Workspace), RealPath(turn.Scratch)
-	hidden := []string{turn.Scratch}
+	turn.Hidden = append([]string{turn.Scratch}, outermost(turn.Hidden)...)
 	for _, path := range turn.Hidden {
-		hidden = append(hidden, RealPath(path))
-	}
-	turn.Hidden = hidden
-	for _, path := range hidden {
 		// The CLIs would read it as a pattern, which does not match the path itself.
 		if turn.Access != hosts.Full && strings.ContainsAny(path, `*?[]\`) {
 			return turn, Reject(`Move it to a path without * ? [ ] or \.`, "%s cannot be hidden from the agent", path)
@@ -65,6 +61,18 @@ func Check(turn hosts.Turn) (hosts.Turn, error) {
 	turn.Prompt = strings.ToValidUTF8(turn.Prompt, "\uFFFD")
 	turn.Instructions = strings.ToValidUTF8(turn.Instructions, "\uFFFD")
 	return turn, nil
+}
+
+// outermost gives the real paths of those that lie in no other. A sandbox
+// does not start if it must cover a file inside a folder that it has covered.
+func outermost(paths []string) (kept []string) {
+	for _, path := range paths {
+		path = RealPath(path)
+		if !slices.ContainsFunc(kept, func(outer string) bool { return Within(outer, path) }) {
+			kept = append(slices.DeleteFunc(kept, func(inner string) bool { return Within(path, inner) }), path)
+		}
+	}
+	return kept
 }
 
 // RealPath is path made absolute, with the symlinks of its existing part resolved.

@@ -68,7 +68,9 @@ type promptMail struct {
 	Text   string
 	// Whole is the file with all the text, if Text is only its start.
 	Whole string
-	Files []string
+	// Quotes is set if quoted history was left out of Text.
+	Quotes bool
+	Files  []string
 }
 
 // writePrompt gives turn its instructions, its prompt and its images.
@@ -143,6 +145,7 @@ func (j *job) unpack(ctx context.Context, item store.Item, room int, turn *hosts
 	if err != nil {
 		return m, err
 	}
+	m.Quotes = m.Text != parsed.FullText
 	uid := strconv.FormatInt(item.UID, 10)
 	if len(m.Text) > room {
 		if m.Whole, err = j.folder.save("text", uid+".txt", []byte(m.Text)); err != nil {

@@ -73,6 +73,8 @@ type element struct {
 	start  int // where a link's text begins in the line
 	number int // of a list's next item; -1 for bullets
 	hidden bool
+	// verbatim keeps the content's spaces and line breaks.
+	verbatim bool
 }
 
 type textWriter struct {
@@ -113,7 +115,10 @@ func (w *textWriter) start(t html.Token) {
 	switch t.DataAtom {
 	case atom.Div, atom.Span:
 		// What the sender's reader did not show is no part of what they said.
-		e.hidden = strings.Contains(strings.ReplaceAll(attribute(t, "style"), " ", ""), "display:none")
+		style := strings.ReplaceAll(attribute(t, "style"), " ", "")
+		e.hidden, e.verbatim = strings.Contains(style, "display:none"), strings.Contains(style, "white-space:pre")
+	case atom.Sup:
+		w.word("^")
 	case atom.Style, atom.Script, atom.Title, atom.Template, atom.Iframe, atom.Noscript, atom.Noembed, atom.Noframes:
 		e.hidden = true
 	case atom.Br:
@@ -148,6 +153,7 @@ func (w *textWriter) start(t html.Token) {
 	case atom.Td, atom.Th:
 		w.gap = clip(strings.TrimRight(w.gap, " "), 32) + " | " // empty cells keep their column
 	case atom.Pre:
+		e.verbatim = true
 		// Thunderbird puts quoted plain text and signatures into pre.
 		if w.innermost(atom.Pre, atom.Blockquote) == nil && !strings.HasPrefix(attribute(t, "class"), "moz-") {
 			w.word("```")
@@ -165,7 +171,7 @@ func (w *textWriter) start(t html.Token) {
 	case atom.A:
 		e.href, e.start = oneLine(attribute(t, "href")), len(w.line)
 	}
-	if (e.hidden || e.prefix != "" || e.suffix != "" || e.href != "" || e.tag == atom.Pre) && (len(w.open) < maxOpen || e.hidden && !w.hidden()) {
+	if (e.hidden || e.prefix != "" || e.suffix != "" || e.href != "" || e.verbatim) && (len(w.open) < maxOpen || e.hidden && !w.hidden()) {
 		w.open = append(w.open, e)
 	}
 }
@@ -263,7 +269,8 @@ func (w *textWriter) text(s string) {
 	if w.hidden() {
 		return
 	}
-	if w.innermost(atom.Pre) != nil {
+	if slices.ContainsFunc(w.open, func(e element) bool { return e.verbatim }) {
+		w.word("") // the space that is due before it
 		for line := range strings.Lines(s) {
 			text, ended := strings.CutSuffix(line, "\n")
 			w.line = append(w.line, text...)

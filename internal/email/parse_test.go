@@ -143,6 +143,7 @@ func TestM10HTMLBecomesReadableText(t *testing.T) {
 		"<h2>Plan</h2><ol start=3><li>a<ul><li>b<li><p>c</p></ul><li>d</ol>e":                               "## Plan\n\n3. a\n   - b\n   - c\n4. d\n\ne",
 		`see <a href="https://x.org/a?b=1&amp;c">the <i>page</i></a>, <a href="https://x.org/">x.org</a>`:   "see [the page](https://x.org/a?b=1&c), x.org",
 		`<a href="javascript:x()">a</a> <a href="https://x.org"><div>b</div></a>`:                           "a\nb\n(https://x.org)",
+		`10<sup>3</sup> <span style="white-space: pre-wrap">if a:` + "\n  b</span> c":                       "10^3 if a:\n  b c",
 		"run <code>go vet</code>:<pre>\nif a {\n\t<code>b()</code>\n\n\n}\n</pre>":                          "run `go vet`:\n\n```\nif a {\n\tb()\n\n\n}\n```",
 		"<table><tr><th>a<th>b<th>c<tr><td>1</td> <td></td> <td>3</td></table>":                             "a | b | c\n1 | | 3",
 		"<blockquote><p>a</p><p>b</p><blockquote>c</blockquote></blockquote>d":                              "> a\n>\n> b\n>\n> > c\n\nd",

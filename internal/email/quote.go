@@ -16,6 +16,7 @@ func newText(m *Mail) string {
 	}
 	p := newPage(m.FullText)
 	openers, forwarded := p.openers(m)
+	openers = p.withoutPasted(openers, m)
 	from, to, found := p.unmarkedHistory(openers)
 	if !found && !forwarded {
 		from, to, found = p.markedHistory(openers, m)
@@ -84,6 +85,30 @@ func (p page) previous(i int) int {
 	}
 	return i
 }
+
+// withoutPasted drops the openers of mails that the writer pasted in. History
+// begins with the mail that is answered, whose author gets the answer; so an
+// opener that names only other people, above one that names a recipient, is none.
+func (p page) withoutPasted(openers []opener, m *Mail) []opener {
+	recipients := map[string]bool{}
+	for _, a := range slices.Concat(m.To, m.Cc) {
+		recipients[addressTag().ReplaceAllString(a.Addr, "@")] = true
+	}
+	for i, o := range openers {
+		switch author := anyAddress().FindString(strings.Join(p.lines[o.start:o.end], " ")); {
+		case author == "":
+			return openers
+		case recipients[addressTag().ReplaceAllString(strings.ToLower(author), "@")]:
+			return openers[i:]
+		}
+	}
+	return openers
+}
+
+var (
+	anyAddress = lazyRegexp(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*`)
+	addressTag = lazyRegexp(`\+[^@]*@`)
+)
 
 // unmarkedHistory finds history that has no ">" and so runs to the end, as
 // Outlook, Yahoo and many phones write it.
@@ -163,18 +188,22 @@ func (p page) isSignature(i int) bool {
 	}
 	line := strings.ToLower(strings.TrimSpace(p.lines[i]))
 	if i+1 == len(p.lines) {
-		return len(line) < 60 && (strings.HasPrefix(line, "sent from ") || strings.HasPrefix(line, "sent with "))
+		return isPhoneSignature(line)
 	}
 	return line == "--" || strings.HasPrefix(line, "_____") && strings.Contains(p.lines[i+1], "mailing list")
+}
+
+// isPhoneSignature reports whether a line, in lower case, is one that an app adds unasked.
+func isPhoneSignature(line string) bool {
+	return len(line) < 60 && (strings.HasPrefix(line, "sent from ") || strings.HasPrefix(line, "sent with ") || strings.HasPrefix(line, "get outlook for "))
 }
 
 // pointers are what people write when the history below matters, most of all
 // when they have answered inside it.
 var pointers = []string{
-	"inline", "in-line", "in line below", "see below", "answers below", "comments below", "replies below", "responses below", "notes below",
-	"are below", "answered below", "mail below", "message below", "thread below", " in red.", " in red ", " in blue.", " in blue ", " in caps",
-	"siehe unten", "antworten unten", "antworten im text", "ci-dessous", "dans le texte", "entre líneas", "respuestas abajo", "respostas abaixo",
-	"risposte sotto", "zie hieronder", "zie onder", "se nedan", "se nedenfor", "ответы ниже", "см. ниже", "インライン", "见下",
+	"inline", "in-line", " below", " in red.", " in red ", " in blue", " in green", " in bold", " in caps",
+	" unten", "antworten im text", "ci-dessous", "dans le texte", "entre líneas", " abajo", " abaixo",
+	" sotto", "hieronder", "zie onder", " nedan", " nedenfor", " ниже", "インライン", "见下",
 }
 
 // standsAlone reports whether the writer's words above line i make a mail
@@ -190,7 +219,7 @@ func (p page) standsAlone(i int) bool {
 		return false
 	}
 	last, text := own[len(own)-1], strings.Join(own, " ")+" "
-	if endsWithColon(last) || len(own) == 1 && (strings.HasSuffix(last, ",") || strings.HasPrefix(last, "sent from ")) {
+	if endsWithColon(last) || len(own) == 1 && (strings.HasSuffix(last, ",") || isPhoneSignature(last)) {
 		return false
 	}
 	return !containsAny(text, pointers)

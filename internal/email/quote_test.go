@@ -99,6 +99,9 @@ func TestM11WhatIsInDoubtIsKept(t *testing.T) {
 		"a word under the quote":    "Yes.\n\n" + onSunday + "> Shall I?\n\nAnd the tests.",
 		"greeting under the opener": "Thanks.\n\n" + onSunday + "Hello,\n> A?\nYes.",
 		"answers in the history":    "My answers are inline.\n\n" + outlook,
+		"answers in a colour":       "Answers in green.\n\n" + outlook,
+		"answers further down":      "Te respondo abajo.\n\n" + outlook,
+		"only a signature above":    "Get Outlook for iOS<https://aka.ms/o0ukef>\n\n" + outlook,
 		"only a greeting above":     "Hi Vesper,\n\n" + outlook,
 		"a pasted mail":             "Answer this:\n\n" + outlook,
 		"a markdown quote":          "The build fails.\n\n> no space left",
@@ -121,6 +124,14 @@ func TestM11WhatIsInDoubtIsKept(t *testing.T) {
 	for _, subject := range []string{"FW: Crash", "[ext] Fwd: Crash", "WG: Crash", "TR : Crash", "转发：Crash"} {
 		equal(t, subject, parse(t, "Subject: "+subject+"\n\nFix it.\n\n"+outlook).Text, "Fix it.\n\n"+outlook)
 	}
+}
+
+func TestM11APastedMailIsNotHistory(t *testing.T) {
+	t.Parallel()
+	const own = "Answer this customer.\n\nFrom: Bo <bo@example.net>\nSent: 1 March 2026 9:00\nTo: Ada\nSubject: Refund\n\nI want one.\n\nOffer 10%."
+	const mail = "\n\n" + own + "\n\n" + onSunday + "> Done."
+	equal(t, "to the author of the quote", parse(t, replyHeader+"To: v+vesper@example.org"+mail).Text, own)
+	equal(t, "to the author of the first mail", parse(t, replyHeader+"To: Bo@example.net, v@example.org"+mail).Text, "Answer this customer.")
 }
 
 func TestM11HistoryInHTMLIsCut(t *testing.T) {

@@ -18,6 +18,7 @@ const maxText = 24 << 10
 // part picks what to show of a mail: its text or a file's, from an offset on.
 type part struct {
 	Attachment string `json:"attachment,omitempty" jsonschema:"a text file to read instead"`
+	Quoted     bool   `json:"quoted,omitempty" jsonschema:"include quoted history"`
 	Offset     int    `json:"offset,omitempty"`
 }
 
@@ -48,12 +49,17 @@ func (s *Server) open(ctx context.Context, c caller, p part, find func(*store.Tx
 	if err != nil {
 		return "", err
 	}
+	if p.Quoted {
+		m.text = m.parsed.FullText
+	}
+	quotes := p.Attachment == "" && m.text != m.parsed.FullText
 	if p.Attachment != "" {
 		if m.text, err = fileText(m.parsed.Attachments, p.Attachment); err != nil {
 			return "", err
 		}
 	}
 	shown := c.show(m.Item, m.text, p.Offset)
+	shown.Quotes = quotes
 	for _, file := range m.parsed.Attachments {
 		shown.Files = append(shown.Files, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Data)))
 	}
@@ -78,7 +84,9 @@ func fileText(files []email.Attachment, name string) (string, error) {
 // shownMail is a mail with as much of its text as one result holds.
 type shownMail struct {
 	store.Item
-	Text string
+	// Quotes is set if quoted history was left out of Text.
+	Quotes bool
+	Text   string
 	// Next is the offset at which the text goes on, if it was cut.
 	Next int
 	// Elsewhere is set if the mail lies in the bridge's inbox and not the caller's.

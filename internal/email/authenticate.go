@@ -62,6 +62,10 @@ func authorDomain(h header) (domain, doubt string) {
 		}
 	}
 	m, from, ats := readHeader(h), h.get("From"), 0
+	// Some clients repeat the address as its name, without quotes.
+	if name, rest, ok := strings.Cut(from, "<"); ok && strings.EqualFold(strings.TrimSpace(name), m.From.Addr) {
+		from = "<" + rest
+	}
 	balanced := scan(from, func(i int, quoted, comment bool) {
 		if from[i] == '@' && !quoted && !comment {
 			ats++
@@ -80,7 +84,8 @@ func aligned(a, b string) bool {
 
 func organisation(domain string) string {
 	domain = strings.TrimSuffix(strings.ToLower(domain), ".")
-	if registered, err := publicsuffix.EffectiveTLDPlusOne(domain); err == nil {
+	// Each of Microsoft's tenants has a name under this one, which the list of public suffixes lacks.
+	if registered, err := publicsuffix.EffectiveTLDPlusOne(domain); err == nil && registered != "onmicrosoft.com" {
 		return registered
 	}
 	return domain

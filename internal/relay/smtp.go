@@ -114,8 +114,12 @@ func (sub *submission) submit(recipients []string, raw []byte, proceed func() er
 	return results
 }
 
-// reset readies the connection for another mail.
-func (sub *submission) reset() error { return sub.await(sub.client.Reset) }
+// reset readies the connection for another mail. The client greets the server
+// again before its next command. Some servers refuse that, which must not count
+// against a mail, so NOOP is that command.
+func (sub *submission) reset() error {
+	return sub.await(func() error { return errors.Join(sub.client.Reset(), sub.client.Noop()) })
+}
 
 // quit ends the connection politely. Nothing depends on the server's answer.
 func (sub *submission) quit() {

@@ -219,7 +219,7 @@ func (w *world) steer(_ *rapid.T, tx *store.Tx, turn store.Turn) error {
 	if turn.State == store.TurnRunning {
 		return settle.Cancel(tx, w.office, turn)
 	}
-	if settle.Retry(tx, turn) == nil {
+	if settle.Retry(tx, w.office, turn) == nil {
 		w.retried[turn.Request] = true
 	}
 	return nil

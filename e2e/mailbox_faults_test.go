@@ -204,6 +204,30 @@ func TestTheWatchOutlastsAServerThatIsDownClosesOrFallsSilent(t *testing.T) {
 	wantEqual(t, "the exit code", r.Stop(), 0)
 }
 
+func TestMailThatMissesItsAgentIsNotLost(t *testing.T) {
+	p := startProvider(t, dovecot.Script{})
+	r := p.connect(rig.Options{StandIn: true}, vesperPersona)
+	p.deliver(outsideMail{name: "first", unproved: true})
+	answer := p.ask(r, outsideMail{name: "first"})
+	wantRefused(t, r, 1, []string{"release", heldAbout(r, "first").ID}, "would answer twice")
+
+	p.ask(r, outsideMail{
+		name: "plain", to: myAddress, headers: []string{"In-Reply-To: <" + answer.MessageID + ">"},
+		text: "And this?\r\n\r\nOn 1 March 2026 at 9:00, Bo <bo@friends.test> wrote:\r\n> The login fails.",
+	})
+	prompt := awaitPrompt(r, "And this?").Prompt
+	wantContains(t, "the prompt", prompt, "quoted history is left out")
+	wantLacks(t, "the prompt", prompt, "The login fails.")
+	session := openToolSession(t, r, "codex")
+	wantLacks(t, "the mail", session.call("read_email", toolArgs{"_account": "vesper", "uid": 3}, "quoted: true"), "The login fails.")
+	session.call("read_email", toolArgs{"_account": "vesper", "uid": 3, "quoted": true}, "The login fails.")
+
+	p.deliver(outsideMail{name: "receipt", to: "me+receipts@home.test"})
+	wantContains(t, "the refusal", p.ask(r, outsideMail{name: "typo", to: "me+vespr@home.test"}).Text, `no account "vespr"`)
+	drainMailboxes(r)
+	wantEqual(t, "replies to the owner's other mail", len(p.sent("<receipt@client>")), 0)
+}
+
 func TestAProviderWithNeitherIdleNorPlainLoginServes(t *testing.T) {
 	p := startProviderWith(t, dovecot.Options{NoIdle: true}, dovecot.Script{OnlyLogin: true})
 	r := p.connect(rig.Options{StandIn: true, Dispatcher: "sweep = '300ms'"}, vesperPersona)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -247,6 +248,25 @@ func TestATeamsFailuresAreBoundedAndItCanBeResumed(t *testing.T) {
 	r.wantExit(r.Try("team", "resume", "red", "--wait"), 0, "its work is verified")
 
 	r.wantExit(r.startTeam("slow", "1:executor", "--task", "Try", "--verify", "sleep 600", "--verify-timeout", "100ms", "--rounds", "0", "--wait", "Goal"), 1, "timed out after 100ms")
+}
+
+func TestAMemberCanAskOneWhoHasHadNoTaskAndOnlyTheTeamRetries(t *testing.T) {
+	var attempts atomic.Int32
+	r := startTeamRig(t, rig.Options{StandIn: true, Script: func(r model.Request) model.Reply {
+		switch {
+		case !asks(r, "t.executor-1"):
+			return model.Say("Go ahead.")
+		case len(r.Results) > 0, attempts.Add(1) > 1:
+			stall(r, nil)
+		}
+		return model.Tool("call_agent", toolArgs{"target": "t.reviewer-1", "task": "May I?"})
+	}})
+	r.wantExit(r.startTeam("t", "1:executor", "1:reviewer", "--task", "Work", "Goal"), 0, "Team t is running")
+	r.Until("the executor has the answer", func() bool {
+		return slices.ContainsFunc(r.Model.Requests(), func(r model.Request) bool { return strings.Contains(fmt.Sprint(r.Results), "Go ahead.") })
+	})
+	r.Run("cancel", "1")
+	r.wantExit(r.Try("retry", "1"), 1, "a team's task")
 }
 
 func TestATeamIsShutDownAndLeavesTheUsersBranchesAlone(t *testing.T) {

@@ -94,6 +94,26 @@ func TestAResultThatComesLateArrivesAsMail(t *testing.T) {
 	wantEqual(t, "the turns", turnOrder(s.Rig), "a b c a")
 }
 
+func TestAnAnswerDoesNotReviveWorkThatWasGivenUp(t *testing.T) {
+	s := startStage(t, "backoff = '1ms'", "a", "b")
+	s.Send("a", "Begin.")
+	a := s.turn("a")
+	a.call("send_email", toolArgs{"to": "b", "subject": "Stars", "text": "Count them."})
+	b := s.turn("b")
+	a.crash()
+	s.turn("a").crash()
+	s.turn("a").crash()
+	awaitMail(s.Rig, store.Operator, "Begin.")
+	b.say("Very many.")
+	wantEqual(t, "the turns", turnOrder(s.Rig), "a b a a")
+
+	s.Run("retry", "4")
+	a = s.turn("a")
+	wantContains(t, "the retried turn's prompt", a.Prompt, "Begin.", "Very many.")
+	a.say("Done.")
+	wantEqual(t, "the turns", turnOrder(s.Rig), "a b a a a")
+}
+
 func TestATaskAndItsResultOutliveTheirTurns(t *testing.T) {
 	s := startStage(t, "backoff = '1ms'", "a", "b")
 	s.Send("a", "Begin.")

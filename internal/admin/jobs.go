@@ -99,7 +99,7 @@ func (s *survey) job(a store.Account) Job {
 	}
 	switch _, busy := s.busy[a.Name]; {
 	case r.Outcome == store.StillOpen && !busy:
-		job.Waiting = s.obstacle(a)
+		job.Waiting = cmp.Or(s.obstacle(a), s.awaiting(r.ID))
 		for _, d := range s.tx.DeliveriesFor(r.ID) {
 			if d.Wake == store.Held {
 				job.Waiting = "held: " + d.Reason

@@ -29,6 +29,9 @@ func (a *Admin) assume(account *store.Account, p personas.Persona) error {
 			return fmt.Errorf("%s is a person, and cannot have a host", account.Name)
 		}
 	case store.Bridge:
+		if p.Host != "" && p.Host != account.Name {
+			return fmt.Errorf("%[1]s is the bridge of %[1]s's sessions, and cannot have another host", account.Name)
+		}
 		p.Host, p.Role = account.Name, personas.BridgeRole
 	case store.Agent:
 		var err error

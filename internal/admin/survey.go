@@ -76,6 +76,15 @@ func (s *survey) account(a store.Account) Account {
 	return view
 }
 
+// awaiting says whose answers a request waits for, if anyone's.
+func (s *survey) awaiting(request int64) string {
+	awaited := post.Outstanding(s.tx, request)
+	if len(awaited) == 0 {
+		return ""
+	}
+	return "waiting for the answers of " + strings.Join(each(awaited, func(r store.Request) string { return r.Account }), ", ")
+}
+
 // why gives a delivery's reason. For pending mail that is what holds it up now.
 func (s *survey) why(a store.Account, d store.Delivery) string {
 	if d.Wake != store.Pending {
@@ -84,8 +93,8 @@ func (s *survey) why(a store.Account, d store.Delivery) string {
 	if obstacle := s.obstacle(a); obstacle != "" {
 		return obstacle
 	}
-	if awaited := post.Outstanding(s.tx, d.Request); d.Answer && len(awaited) > 0 {
-		return "waiting for the answers of " + strings.Join(each(awaited, func(r store.Request) string { return r.Account }), ", ")
+	if awaiting := s.awaiting(d.Request); d.Answer && awaiting != "" {
+		return awaiting
 	}
 	if wait := d.NotBefore.Sub(s.tx.Now()); wait > 0 {
 		return fmt.Sprintf("%s (in %s)", d.Reason, wait.Round(time.Second))

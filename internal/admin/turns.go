@@ -106,7 +106,7 @@ func (a *Admin) Cancel(ctx context.Context, in TurnRef) (Turn, error) {
 
 // Retry runs a turn's mail again.
 func (a *Admin) Retry(ctx context.Context, in TurnRef) (Turn, error) {
-	return a.steer(ctx, in, settle.Retry)
+	return a.steer(ctx, in, func(tx *store.Tx, turn store.Turn) error { return settle.Retry(tx, a.Office, turn) })
 }
 
 func (a *Admin) steer(ctx context.Context, in TurnRef, act func(*store.Tx, store.Turn) error) (Turn, error) {

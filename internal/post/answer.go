@@ -84,6 +84,12 @@ func (o *Office) Abandon(tx *store.Tx, request int64, outcome store.Outcome, why
 	if outcome == store.Cancelled || outcome == store.Dropped {
 		disown(tx, r)
 	}
+	for _, d := range tx.DeliveriesFor(r.ID) {
+		if d.Wake == store.Pending {
+			d.Wake, d.Reason = store.Skipped, givenUpReason
+			tx.SaveDelivery(&d)
+		}
+	}
 	if m, _ := tx.Mail(r.Mail); !m.Accepted {
 		closeRequest(tx, r, outcome, 0)
 		return nil
@@ -98,17 +104,11 @@ func (o *Office) Abandon(tx *store.Tx, request int64, outcome store.Outcome, why
 	return o.respond(tx, response{request: r, Final: Final{Text: message}, outcome: outcome})
 }
 
-// disown keeps the answers to a request's sub-requests from bringing it back to life.
+// disown lets a request's sub-requests go unanswered.
 func disown(tx *store.Tx, r store.Request) {
 	for _, sub := range tx.SubRequests(r.ID) {
 		sub.Owed, sub.Holds = false, false
 		tx.SaveRequest(&sub)
-	}
-	for _, d := range tx.DeliveriesFor(r.ID) {
-		if d.Wake == store.Pending {
-			d.Wake, d.Reason = store.Skipped, "its request was given up"
-			tx.SaveDelivery(&d)
-		}
 	}
 }
 

@@ -36,6 +36,10 @@ func (p *posting) arriveAt(account store.Account) arrival {
 		onlyCc:    slices.Contains(p.mail.Cc, address) && !slices.Contains(p.mail.To, address),
 		wakeOnCc:  account.Persona.WakeOnCc,
 	}
+	if a.answers && p.continues != 0 {
+		work, _ := p.tx.Request(p.continues)
+		a.givenUp = work.Outcome != store.StillOpen && !work.Outcome.Succeeded()
+	}
 	// A last word that nobody was owed is a note too, but it can hand the work on.
 	if p.outcome != store.StillOpen && slices.Contains(a.wakeList, account.Name) {
 		a.note = false

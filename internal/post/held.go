@@ -1,7 +1,9 @@
 package post
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +21,9 @@ func HeldID(d store.Delivery) string { return strconv.FormatInt(d.ID, 10) }
 // HeldOutgoingID is how the operator names held outgoing mail.
 func HeldOutgoingID(out store.Outgoing) string { return outgoingPrefix + strconv.FormatInt(out.ID, 10) }
 
+// ErrNotHeld is an id that names no held mail.
+var ErrNotHeld = errors.New("no held mail has the id")
+
 // findHeld gives the held delivery, or else the held outgoing mail, with an id.
 func findHeld(tx *store.Tx, id string) (d store.Delivery, out store.Outgoing, err error) {
 	number, outgoing := strings.CutPrefix(id, outgoingPrefix)
@@ -29,7 +34,7 @@ func findHeld(tx *store.Tx, id string) (d store.Delivery, out store.Outgoing, er
 		d, _ = tx.Delivery(n)
 	}
 	if d.Wake != store.Held && out.State != store.Held {
-		return d, out, fmt.Errorf("no held mail has the id %q: `agenticmail held` lists what is held", id)
+		return d, out, fmt.Errorf("%w %q: `agenticmail held` lists what is held", ErrNotHeld, id)
 	}
 	tx.SetSetting(lastReviewed, id)
 	return d, out, nil
@@ -47,13 +52,16 @@ func (o *Office) Release(tx *store.Tx, id string) error {
 		tx.SaveOutgoing(&out)
 		return nil
 	}
+	m, _ := tx.Mail(d.Mail)
+	if hasCopy(tx, d.Account, m) {
+		return fmt.Errorf("%s has had another copy of this mail, and would answer twice: `agenticmail drop %s`", d.Account, id)
+	}
 	d.Wake, d.Reason, d.Hidden, d.Released = store.Pending, "released by the operator", false, true
 	if a, _ := tx.Account(d.Account); d.Request == 0 && !d.Answer && a.Kind != store.Bridge {
 		d.Wake, d.Reason = store.Skipped, "released, but it asks for no turn"
 	}
 	tx.SaveDelivery(&d)
 
-	m, _ := tx.Mail(d.Mail)
 	tx.Accept(m.ID)
 	link(tx, m)
 	if r, ok := tx.RequestOpenedBy(m.ID, d.Account); ok && r.Hops == 0 {
@@ -62,6 +70,15 @@ func (o *Office) Release(tx *store.Tx, id string) error {
 		tx.SaveThread(&thread)
 	}
 	return nil
+}
+
+// hasCopy reports whether a mail has reached an account by another way, as when
+// one copy came without proof of its sender and the next with it.
+func hasCopy(tx *store.Tx, account string, m store.Mail) bool {
+	return slices.ContainsFunc(tx.MailsByMessageID(m.MessageID), func(other store.Mail) bool {
+		return other.ID != m.ID && other.From == m.From &&
+			slices.ContainsFunc(tx.DeliveriesOf(other.ID), func(d store.Delivery) bool { return d.Account == account && !d.Hidden })
+	})
 }
 
 // Drop refuses held mail for good. Its sender is told, unless they are a stranger.

@@ -8,6 +8,7 @@ import (
 
 	"agenticmail/internal/config"
 	"agenticmail/internal/email"
+	"agenticmail/internal/spelling"
 	"agenticmail/internal/store"
 )
 
@@ -39,7 +40,31 @@ func (o *Office) Addressees(tx *store.Tx, box config.Mailbox, m *email.Mail) ([]
 			names = append(names, a.Name)
 		}
 	}
+	if len(names) == 0 {
+		return o.meant(tx, box, m), nil
+	}
 	return names, nil
+}
+
+// meant finds the agent that a mail was meant for, though it names none. That
+// is the author of the mail that it replies to, if a client passed over the
+// Reply-To. For a name that the operator mistyped it gives that name, so that
+// the mail is refused aloud.
+func (o *Office) meant(tx *store.Tx, box config.Mailbox, m *email.Mail) []string {
+	for _, to := range bare(m.To) {
+		if to == box.Address && m.InReplyTo != "" {
+			for _, cited := range tx.MailsByMessageID(m.InReplyTo) {
+				if author, _ := tx.Account(cited.Account); author.Kind == store.Agent {
+					return []string{author.Name}
+				}
+			}
+		}
+		if name, tagged := o.Local(to); tagged && sameMailbox(to, box.Address) && m.From.Addr == o.Config().OperatorEmail &&
+			slices.ContainsFunc(tx.Roster(), func(a store.Account) bool { return spelling.Nearest(name, []string{a.Name}) != "" }) {
+			return []string{name}
+		}
+	}
+	return nil
 }
 
 // Welcome reports whether any recipient of a letter would take it, should its From prove true.
@@ -107,7 +132,8 @@ func traceReply(tx *store.Tx, m *email.Mail) {
 // operator: of strangers' mail once a day, and without its words.
 func (o *Office) Refuse(tx *store.Tx, box config.Mailbox, l Letter, why error) error {
 	l.Outside = o.weigh(tx, l)
-	p, err := o.prepare(tx, l, Terms{})
+	// Its recipients may be what is wrong with it.
+	p, err := o.prepare(tx, Letter{Outside: l.Outside, Recipients: []string{store.Operator}, Raw: l.Raw, Mail: l.Mail}, Terms{})
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ type facts struct {
 	stranger string
 	// answers is set for an answer to the recipient's own request.
 	answers bool
+	// givenUp is set if the work that the answer was for has ended unfinished.
+	givenUp bool
 	note    bool
 	// outsider began the work, and the recipient does not allow them.
 	outsider string
@@ -36,6 +38,8 @@ type verdict struct {
 	reason string
 }
 
+const givenUpReason = "its request was given up"
+
 // decide is the wake table. The first row that applies wins.
 func decide(f facts) verdict {
 	switch {
@@ -45,6 +49,8 @@ func decide(f facts) verdict {
 		return verdict{store.Held, f.stranger}
 	case f.person:
 		return verdict{store.Skipped, "mail to a person starts no turn"}
+	case f.answers && f.givenUp:
+		return verdict{store.Skipped, givenUpReason}
 	case f.answers:
 		return verdict{store.Pending, "answers a request"}
 	case f.note:
@@ -65,8 +71,8 @@ func decide(f facts) verdict {
 }
 
 // wanted reports whether the mail wakes its recipient, now or once the
-// operator has released it.
+// operator has released it or retried its work.
 func (f facts) wanted() bool {
-	f.stranger, f.outsider, f.overBudget = "", "", ""
+	f.stranger, f.outsider, f.overBudget, f.givenUp = "", "", "", false
 	return decide(f).wake == store.Pending
 }

@@ -26,8 +26,8 @@ func Stop(tx *store.Tx, o *post.Office, account, why string) error {
 }
 
 // Retry runs the mail of a turn that did not succeed again, at once and with
-// all its attempts restored.
-func Retry(tx *store.Tx, turn store.Turn) error {
+// all its attempts restored, and with any answers that have come for it since.
+func Retry(tx *store.Tx, o *post.Office, turn store.Turn) error {
 	retried := false
 	for _, d := range tx.DeliveriesIn(turn.ID) {
 		if d.Wake != store.Failed && d.Wake != store.Pending {
@@ -42,6 +42,16 @@ func Retry(tx *store.Tx, turn store.Turn) error {
 		return fmt.Errorf("turn %d (%s) has no mail left to run again; `agenticmail turns %s` shows any later turn", turn.ID, turn.State, turn.Account)
 	}
 	if lead, ok := tx.Request(turn.Request); ok {
+		// A team's desk is the only temporary person.
+		if asker, _ := o.Account(tx, lead.Asker); asker.Temporary && asker.Kind == store.Person && lead.Outcome != store.StillOpen {
+			return fmt.Errorf("turn %d was a team's task, which the team hands out again itself: see `agenticmail team list`", turn.ID)
+		}
+		for _, d := range tx.DeliveriesFor(lead.ID) {
+			if d.Answer && d.Wake == store.Skipped && !d.Hidden {
+				d.Wake, d.Reason = store.Pending, "retried by the operator"
+				tx.SaveDelivery(&d)
+			}
+		}
 		for _, r := range append(tx.Merged(lead.ID), lead) {
 			if !r.Outcome.Succeeded() {
 				r.Outcome, r.Answer, r.ClosedAt = store.StillOpen, 0, time.Time{}

@@ -32,6 +32,9 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) (e
 	if err := p.worktree(member).checkout(ctx, task.Base, cmp.Or(task.Conflicted, task.Base)); err != nil {
 		return err
 	}
+	if err := p.seatNewcomers(ctx); err != nil {
+		return err
+	}
 	if task.Duty == store.DutyReview {
 		if b.Diff, err = p.repo(member).diff(ctx, p.Team, "--patch-with-stat"); err != nil {
 			return err
@@ -60,6 +63,21 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) (e
 		tx.SaveTeamTask(&task)
 		return nil
 	})
+}
+
+// seatNewcomers gives a worktree to the members who have had no task yet, since
+// those at work may mail them.
+func (p pass) seatNewcomers(ctx context.Context) error {
+	for _, m := range p.Members {
+		w := p.worktree(m.Name)
+		if w.exists() || slices.ContainsFunc(p.tasks, func(t store.TeamTask) bool { return t.Member == m.Name && t.Request != 0 }) {
+			continue
+		}
+		if err := w.checkout(ctx, p.Tip, p.Tip); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // collect takes in a task that its member has answered.

@@ -160,6 +160,8 @@ func TestAJobThatCannotFinishSaysWhy(t *testing.T) {
 		switch {
 		case strings.Contains(req.Prompt, "Continue the job"), strings.Contains(req.Instructions, "You speak in verse."):
 			return model.Say("Through.")
+		case strings.Contains(req.Prompt, "Ask the poet."):
+			return model.Steps(model.Tool("send_email", toolArgs{"to": "poet", "subject": "Verse", "text": "Please."}), model.Say("Asked."))(req)
 		case strings.Contains(req.Prompt, "Be refused."):
 			return model.Fail(http.StatusBadRequest, "no such model")
 		case len(req.Results) >= 3:
@@ -187,8 +189,22 @@ func TestAJobThatCannotFinishSaysWhy(t *testing.T) {
 	}
 	wantRefused(t, r, 1, []string{"ask", "codex", "x", "--role", "wizard"}, "explorer")
 
+	r.Run("account", "stop", "poet")
+	rig.Call(r, api.Ask, admin.NewJob{To: "codex", Text: "Ask the poet.", Folder: r.Dir})
+	r.Until("the job waits", func() bool { return latestJob(r).Waiting == "waiting for the answers of poet" })
+
 	rig.Call(r, api.Pause, admin.None{})
-	wantRefused(t, r, 124, []string{"ask", "codex", "Wait.", "--timeout", "100ms"}, "agenticmail unpause", "still queued")
+	cmd := r.Command("agenticmail", "ask", "codex", "Wait.", "--timeout", "100ms")
+	piped, err := os.Open(filepath.Join(r.Dir, "poet.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer piped.Close()
+	cmd.Stdin = piped
+	result := r.Exec(cmd)
+	wantEqual(t, "the exit code", result.Code, 124)
+	wantContains(t, "the error", result.Stderr, "agenticmail unpause", "still queued", "Standard input is not read")
+	wantLacks(t, "the error", result.Stderr, "is away")
 }
 
 func TestWatchOpensAPaneOrATerminal(t *testing.T) {

@@ -48,6 +48,7 @@ func TestConnectingAMailboxStepByStep(t *testing.T) {
 	wantRefused(t, r, 1, []string{"account", "address", "vesper", "--for", adaAddress}, "mailbox add")
 	wantContains(t, "the advice", r.Run("mailbox", "add", myAddress, "--imap", "imaps://"+p.IMAPS, "--smtp", "smtp://"+p.SMTP,
 		"--ca-file", p.CAFile, "--authserv-id", dovecot.AuthservID), "needs a restart")
+	wantContains(t, "the doctor's findings", r.Try("doctor").Stdout, "does not watch "+myAddress, "Restart it")
 	password := filepath.Join(r.Home.Private(), myAddress+".password")
 	mustWrite(t, password, "wrong\n")
 	result := r.Try("mailbox", "test")

@@ -31,13 +31,16 @@ func readParams(r *http.Request, in any) error {
 	query := r.URL.Query()
 	for name, field := range params(reflect.ValueOf(in).Elem()) {
 		text := cmp.Or(r.PathValue(name), query.Get(name))
-		switch {
+		switch query.Del(name); {
 		case text == "":
 		case field.Kind() == reflect.String:
 			field.SetString(text)
 		case json.Unmarshal([]byte(text), field.Addr().Interface()) != nil:
 			return fmt.Errorf("%q is not a valid %s", text, name)
 		}
+	}
+	for name := range query {
+		return fmt.Errorf("this route has no parameter %q: docs/api.md lists them", name)
 	}
 	return nil
 }

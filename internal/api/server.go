@@ -144,7 +144,7 @@ func StatusOf(err error) int {
 	switch {
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable
-	case unknown, errors.Is(err, admin.ErrNotFound):
+	case unknown, errors.Is(err, admin.ErrNotFound), errors.Is(err, post.ErrNotHeld):
 		return http.StatusNotFound
 	default:
 		return http.StatusBadRequest

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,10 +67,23 @@ func (a *app) examine(ctx context.Context, fix bool) []admin.Check {
 		if err == nil && process.Version != version.String() {
 			err = fmt.Errorf("it is version %s, and this program is %s", process.Version, version.String())
 		}
+		err = cmp.Or(err, a.unwatched(ctx, cfg))
 		daemon := admin.Finding("daemon", fmt.Sprint("running as process ", process.PID), admin.Fault(err), "Restart it: `agenticmail stop`, then `agenticmail start`.")
 		checks = slices.Concat(checks, []admin.Check{daemon}, found)
 	}
 	return append(checks, a.examineInstalls(ctx, fix)...)
+}
+
+// unwatched finds a mailbox that was added to the config after the daemon started.
+func (a *app) unwatched(ctx context.Context, cfg *config.Config) error {
+	watched, err := api.Mailboxes.Call(ctx, a.client, admin.None{})
+	for _, box := range cfg.Mailboxes {
+		// The store's own check reports a store that is away.
+		if err == nil && !slices.ContainsFunc(watched, func(m admin.Mailbox) bool { return m.Address == box.Address }) {
+			return fmt.Errorf("it does not watch %s, which was added after it started", box.Address)
+		}
+	}
+	return nil
 }
 
 // examineOffline looks at what a daemon that was started from here would find.

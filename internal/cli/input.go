@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"agenticmail/internal/email"
 	"agenticmail/internal/term"
 	"agenticmail/internal/textfile"
@@ -16,7 +18,7 @@ import (
 func number(what, arg string) (int64, error) {
 	n, err := strconv.ParseInt(arg, 10, 64)
 	if err != nil || n <= 0 {
-		return 0, usageError("%s must be a number, not %q", what, arg)
+		return 0, usageError("%s must be a number from 1 up, not %q", what, arg)
 	}
 	return n, nil
 }
@@ -25,6 +27,9 @@ func number(what, arg string) (int64, error) {
 // when that is not a terminal.
 func textOrStdin(text string) (string, error) {
 	if text != "-" && (text != "" || term.Is(os.Stdin)) {
+		if inputWaits() {
+			fmt.Fprintln(os.Stderr, "Standard input is not read, since a text is given. To send both, pipe in both: (echo TEXT; COMMAND) | agenticmail … -")
+		}
 		return text, nil
 	}
 	data, err := readBounded(os.Stdin, "standard input")
@@ -32,6 +37,19 @@ func textOrStdin(text string) (string, error) {
 		data, err = textfile.Decode(data)
 	}
 	return strings.TrimRight(string(data), "\n"), err
+}
+
+// inputWaits reports whether a file or a pipe on standard input has data. It
+// reads none: a script may need that, and a pipe may never end.
+func inputWaits() bool {
+	const patience = 20 // milliseconds, for a pipe's writer to start
+	info, err := os.Stdin.Stat()
+	if err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return err == nil && info.Mode().IsRegular() && info.Size() > 0
+	}
+	stdin := []unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}
+	_, err = unix.Poll(stdin, patience)
+	return err == nil && stdin[0].Revents&unix.POLLIN != 0
 }
 
 // readBounded stops reading as soon as no mail could hold it all.

@@ -99,7 +99,7 @@ func (a *app) runInstall(ctx context.Context, target install.Target, opts instal
 	}
 	a.printInstallNotes(report.Notes)
 	if len(result.Changes) == 0 {
-		a.say("Already installed: no file was changed.")
+		a.say("Already installed: no file of %s was changed.", host)
 		return nil
 	}
 	a.say("%s The %s sessions that you start from now on can mail the agents.", a.style.Green("Installed."), host)

@@ -34,6 +34,7 @@ func (a *app) uninstallCommand(host string) *cobra.Command {
 			return nil
 		case len(result.Changes) == 0:
 			a.say("Nothing is installed at this scope.")
+			a.printInstallNotes(result.Notes)
 		default:
 			a.printFileChanges(result)
 			a.say("Uninstalled. The daemon and its agents go on; `agenticmail stop` ends them.")

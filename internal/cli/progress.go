@@ -35,7 +35,7 @@ func outlast[In, Out any](ctx context.Context, a *app, stream api.Stream[In, Out
 			each(out)
 			return nil
 		})
-		if !api.Passing(err) {
+		if !api.Passing(err) || ctx.Err() != nil {
 			return last, err
 		}
 		if !warned {

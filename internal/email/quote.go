@@ -201,10 +201,12 @@ func isPhoneSignature(line string) bool {
 // pointers are what people write when the history below matters, most of all
 // when they have answered inside it.
 var pointers = []string{
-	"inline", "in-line", " below", " in red.", " in red ", " in blue", " in green", " in bold", " in caps",
-	" unten", "antworten im text", "ci-dessous", "dans le texte", "entre líneas", " abajo", " abaixo",
-	" sotto", "hieronder", "zie onder", " nedan", " nedenfor", " ниже", "インライン", "见下",
+	"inline", "in-line", " below ", " in red ", " in blue ", " in green ", " in bold ", " in caps ",
+	" unten ", "antworten im text", "ci-dessous", "dans le texte", "entre líneas", " abajo ", " abaixo ",
+	" sotto ", "hieronder", "zie onder", " nedan ", " nedenfor ", " ниже ", "インライン", "见下",
 }
+
+var punctuation = strings.NewReplacer(".", " ", ",", " ", ":", " ", ";", " ", "!", " ", ")", " ")
 
 // standsAlone reports whether the writer's words above line i make a mail
 // without what follows: they exist, and neither lead up to it nor point into it.
@@ -218,11 +220,11 @@ func (p page) standsAlone(i int) bool {
 	if len(own) == 0 {
 		return false
 	}
-	last, text := own[len(own)-1], strings.Join(own, " ")+" "
+	last, text := own[len(own)-1], " "+strings.Join(own, " ")+" "
 	if endsWithColon(last) || len(own) == 1 && (strings.HasSuffix(last, ",") || isPhoneSignature(last)) {
 		return false
 	}
-	return !containsAny(text, pointers)
+	return !containsAny(punctuation.Replace(text), pointers)
 }
 
 // isRule reports whether line is blank or only draws a line.

@@ -93,8 +93,10 @@ func (s *survey) why(a store.Account, d store.Delivery) string {
 	if obstacle := s.obstacle(a); obstacle != "" {
 		return obstacle
 	}
-	if awaiting := s.awaiting(d.Request); d.Answer && awaiting != "" {
-		return awaiting
+	if d.Answer {
+		if awaiting := s.awaiting(d.Request); awaiting != "" {
+			return awaiting
+		}
 	}
 	if wait := d.NotBefore.Sub(s.tx.Now()); wait > 0 {
 		return fmt.Sprintf("%s (in %s)", d.Reason, wait.Round(time.Second))

@@ -31,7 +31,8 @@ func readParams(r *http.Request, in any) error {
 	query := r.URL.Query()
 	for name, field := range params(reflect.ValueOf(in).Elem()) {
 		text := cmp.Or(r.PathValue(name), query.Get(name))
-		switch query.Del(name); {
+		query.Del(name)
+		switch {
 		case text == "":
 		case field.Kind() == reflect.String:
 			field.SetString(text)

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"text/template"
 
-	"agenticmail/internal/texts"
-
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
 	"agenticmail/internal/term"
+	"agenticmail/internal/texts"
 )
 
 // These keep a digest far below the 10,000 bytes at which hosts cut a hook's text.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
@@ -139,6 +138,5 @@ func (o *Office) ReplyTo(tx *store.Tx, account string, m store.Mail, all bool) e
 // SubjectOf makes a subject of a text's first line. It never closes a thread.
 func SubjectOf(text string) string {
 	const length = 60
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return email.WithoutCloser(term.Line(firstLine, length))
+	return email.WithoutCloser(term.FirstLine(text, length))
 }

@@ -2,7 +2,6 @@ package team
 
 import (
 	"slices"
-	"strings"
 
 	"agenticmail/internal/store"
 	"agenticmail/internal/term"
@@ -12,10 +11,7 @@ import (
 const titleLength = 72
 
 // Title is the first line of a task or a goal.
-func Title(text string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return term.Line(first, titleLength)
-}
+func Title(text string) string { return term.FirstLine(text, titleLength) }
 
 // Awaited gives the numbers of the tasks that one needs and that are not done.
 func Awaited(task store.TeamTask, all []store.TeamTask) (numbers []int) {

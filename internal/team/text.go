@@ -5,10 +5,9 @@ import (
 	"strings"
 	"text/template"
 
-	"agenticmail/internal/texts"
-
 	"agenticmail/internal/store"
 	"agenticmail/internal/term"
+	"agenticmail/internal/texts"
 )
 
 // Bounds, in bytes, on what one mail repeats of a reason, a final message and a diff.

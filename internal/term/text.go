@@ -42,3 +42,9 @@ func Line(s string, limit int) string {
 	}
 	return s
 }
+
+// FirstLine is Line of the first line that is not blank.
+func FirstLine(s string, limit int) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
+	return Line(first, limit)
+}

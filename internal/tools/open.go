@@ -49,17 +49,16 @@ func (s *Server) open(ctx context.Context, c caller, p part, find func(*store.Tx
 	if err != nil {
 		return "", err
 	}
-	if p.Quoted {
-		m.text = m.parsed.FullText
-	}
-	quotes := p.Attachment == "" && m.text != m.parsed.FullText
-	if p.Attachment != "" {
+	switch {
+	case p.Attachment != "":
 		if m.text, err = fileText(m.parsed.Attachments, p.Attachment); err != nil {
 			return "", err
 		}
+	case p.Quoted:
+		m.text = m.parsed.FullText
 	}
 	shown := c.show(m.Item, m.text, p.Offset)
-	shown.Quotes = quotes
+	shown.Quotes = p.Attachment == "" && m.text != m.parsed.FullText
 	for _, file := range m.parsed.Attachments {
 		shown.Files = append(shown.Files, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Data)))
 	}

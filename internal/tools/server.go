@@ -164,9 +164,14 @@ func forAll(name string, most effect, description string) spec {
 
 // addStep offers a step to turns and sessions alike.
 func addStep[In any](s *Server, name string, most effect, description string, run step[In]) {
-	add(s, forAll(name, most, description), func(ctx context.Context, c caller, in In) (text string, err error) {
+	addStepAs(s, forAll(name, most, description), run)
+}
+
+// addStepAs offers a step to those whom what names.
+func addStepAs[In any](s *Server, what spec, run step[In]) {
+	add(s, what, func(ctx context.Context, c caller, in In) (text string, err error) {
 		transact := s.office.Store.Write
-		if most == reads {
+		if what.Effect == reads {
 			transact = s.office.Store.Read
 		}
 		err = transact(ctx, func(tx *store.Tx) error {

@@ -8,9 +8,8 @@ import (
 	"text/template"
 	"time"
 
-	"agenticmail/internal/texts"
-
 	"agenticmail/internal/term"
+	"agenticmail/internal/texts"
 )
 
 //go:embed texts.tmpl

@@ -124,6 +124,8 @@ func (j *job) listener(life, ctx context.Context, stop context.CancelCauseFunc) 
 				j.keepSession(tx, e.Text)
 				return nil
 			})
+		case hosts.Counted:
+			j.transcript.count(e.Usage)
 		case hosts.Finished:
 			outcome := *e.Outcome
 			// The host knows only that it was stopped. We know why.
@@ -148,10 +150,11 @@ func (j *job) settle(life context.Context, outcome hosts.Outcome) {
 		final = j.folder.withOutbox(outcome.Text)
 	}
 	office, failure := j.opts.Office, outcome.Failure
-	j.transcript.flush(func(events []store.Event) bool {
+	j.transcript.count(outcome.Usage)
+	j.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
 		return j.persist(life, func(tx *store.Tx) error {
 			tx.AddEvents(events)
-			tx.Spend(j.turn.ID, outcome.Usage)
+			tx.Spend(j.turn.ID, used)
 			if outcome.Failure == nil {
 				err := tx.Attempt(func(tx *store.Tx) error { return settle.Success(tx, office, j.turn.ID, final) })
 				if err == nil || errors.Is(err, store.ErrUnavailable) {

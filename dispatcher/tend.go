@@ -46,9 +46,10 @@ func (j *job) tend(gone <-chan struct{}, deadlines chan time.Time, stop context.
 			}
 		case <-save:
 			save = nil
-			j.transcript.flush(func(events []store.Event) bool {
+			j.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
 				err = j.store.Write(ctx, func(tx *store.Tx) error {
 					tx.AddEvents(events)
+					tx.Spend(j.turn.ID, used)
 					return nil
 				})
 				return err == nil

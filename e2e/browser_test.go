@@ -144,6 +144,7 @@ func TestAnOperatorRunsTheirAgentsFromABrowser(t *testing.T) {
 	b.sees("working")
 	close(mayBuild)
 	b.sees("echo compiling")
+	b.sees("100 (20 cached)")
 	b.follow("Cancel")
 	b.sees("cancelled by the operator")
 	r.Settle()

@@ -23,6 +23,8 @@ const (
 	Warning EventKind = "warning"
 	// Trouble is an error that the CLI is retrying, or a failed command or tool.
 	Trouble EventKind = "trouble"
+	// Counted carries the tokens that the turn has used so far in Usage.
+	Counted EventKind = "counted"
 	// Finished carries the Outcome.
 	Finished EventKind = "finished"
 )
@@ -31,6 +33,7 @@ const (
 type Event struct {
 	Kind    EventKind `json:"kind"`
 	Text    string    `json:"text,omitempty"`
+	Usage   Usage     `json:"usage,omitzero"`
 	Outcome *Outcome  `json:"outcome,omitempty"`
 }
 
@@ -59,6 +62,14 @@ func (u *Usage) Add(other Usage) {
 	u.OutputTokens += other.OutputTokens
 	u.CostUSD += other.CostUSD
 }
+
+// Less is what u has beyond other.
+func (u Usage) Less(other Usage) Usage {
+	return Usage{u.InputTokens - other.InputTokens, u.CachedTokens - other.CachedTokens, u.OutputTokens - other.OutputTokens, u.CostUSD - other.CostUSD}
+}
+
+// Tokens adds up input and output.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // FailureKind says what the dispatcher can do about a Failure.
 type FailureKind string

@@ -20,6 +20,13 @@ type event struct {
 	Version string         `json:"claude_code_version"`
 	Servers []serverStatus `json:"mcp_servers"`
 
+	// Event is a piece of the model's own stream.
+	Event struct {
+		Type    string
+		Message struct{ Usage tokens }
+		Usage   tokens
+	}
+
 	Message struct{ Content []block }
 	// Error is the code of a retry, or of a message that the CLI wrote in the model's place.
 	Error   string
@@ -59,6 +66,17 @@ func (o *toolOutput) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+type tokens struct {
+	Input       int64 `json:"input_tokens"`
+	CacheWrites int64 `json:"cache_creation_input_tokens"`
+	CacheReads  int64 `json:"cache_read_input_tokens"`
+	Output      int64 `json:"output_tokens"`
+}
+
+func (t tokens) usage() hosts.Usage {
+	return hosts.Usage{InputTokens: t.Input + t.CacheWrites + t.CacheReads, CachedTokens: t.CacheReads, OutputTokens: t.Output}
+}
+
 // result is the final event.
 type result struct {
 	Result         string
@@ -68,23 +86,14 @@ type result struct {
 	StartupFailure string `json:"startup_failure_reason"`
 	Status         int    `json:"api_error_status"`
 
-	Usage struct {
-		Input       int64 `json:"input_tokens"`
-		CacheWrites int64 `json:"cache_creation_input_tokens"`
-		CacheReads  int64 `json:"cache_read_input_tokens"`
-		Output      int64 `json:"output_tokens"`
-	}
+	Usage       tokens
 	TurnCosts   map[string]struct{ CostUSD float64 } `json:"model_usage_since_last_result"`
 	SessionCost float64                              `json:"total_cost_usd"`
 }
 
 // usage is this turn's share. Tokens are per turn already.
 func (r result) usage(spent hosts.Usage) hosts.Usage {
-	used := hosts.Usage{
-		InputTokens:  r.Usage.Input + r.Usage.CacheWrites + r.Usage.CacheReads,
-		CachedTokens: r.Usage.CacheReads,
-		OutputTokens: r.Usage.Output,
-	}
+	used := r.Usage.usage()
 	for _, model := range r.TurnCosts {
 		used.CostUSD += model.CostUSD
 	}
@@ -99,6 +108,8 @@ type decoder struct {
 	// servers must all be connected.
 	servers []string
 	spent   hosts.Usage
+	// step is what the model's latest reply has used, and earlier the turn's other replies.
+	step, earlier hosts.Usage
 
 	// What earlier events said of a failure that the result only words.
 	errorCode string
@@ -113,6 +124,8 @@ func (d *decoder) Line(line []byte) {
 	switch e.Type {
 	case "system":
 		d.system(e)
+	case "stream_event":
+		d.count(e)
 	case "assistant":
 		if d.errorCode = e.Error; e.Error != "" {
 			return
@@ -163,6 +176,20 @@ func (d *decoder) system(e event) {
 	}
 }
 
+// count takes a reply's input from its start, and its output from its end.
+func (d *decoder) count(e event) {
+	switch e.Event.Type {
+	case "message_start":
+		d.earlier.Add(d.step)
+		d.step = e.Event.Message.Usage.usage()
+	case "message_delta":
+		d.step.OutputTokens = e.Event.Usage.Output
+	}
+	used := d.earlier
+	used.Add(d.step)
+	d.stream.Count(used)
+}
+
 func (d *decoder) said(b block) {
 	switch {
 	case b.Type == "text":
@@ -176,5 +203,8 @@ func (d *decoder) said(b block) {
 		d.stream.Emit(hosts.Tool, strings.TrimPrefix(b.Name, "mcp__"+drive.ToolsServer+"__")+" "+string(b.Input))
 	}
 }
+
+// Poll has nothing to add: Claude Code prints it all.
+func (*decoder) Poll() {}
 
 func (*decoder) Exited(exit hosts.Exit) *hosts.Failure { return classifyExit(exit) }

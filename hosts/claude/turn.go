@@ -76,6 +76,7 @@ func (h *Host) program(turn hosts.Turn, shell bool, stream *drive.Stream) (hosts
 
 	args := append([]string{
 		"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
+		"--include-partial-messages", // only they tell a step's output tokens
 		"--setting-sources=", "--settings", settingsFile,
 		"--strict-mcp-config", "--mcp-config", serversFile,
 		"--system-prompt-snapshot=off", "--append-system-prompt-file", instructionsFile,

@@ -64,6 +64,7 @@ type decoder struct {
 	// resumed is the session that Codex must report, if any.
 	resumed string
 	spent   hosts.Usage
+	rollout rollout
 	zone    *time.Location
 
 	lastMessage, lastError string
@@ -79,6 +80,7 @@ func (d *decoder) Line(line []byte) {
 		if d.resumed != "" && !strings.EqualFold(e.ThreadID, d.resumed) {
 			d.stream.Abort(&hosts.Failure{Kind: hosts.SessionLost, Message: "Codex began a new session instead of resuming " + d.resumed})
 		}
+		d.rollout.session = e.ThreadID
 		d.stream.Emit(hosts.SessionKnown, e.ThreadID)
 	case "item.started":
 		d.started(e.Item)
@@ -91,10 +93,12 @@ func (d *decoder) Line(line []byte) {
 	case "turn.completed":
 		d.stream.Finish(hosts.Outcome{Text: d.lastMessage, Usage: e.Usage.since(d.spent)})
 	case "turn.failed":
-		// It reports no usage; the session's next total includes it.
+		d.Poll() // the event has no usage
 		d.stream.Finish(hosts.Outcome{Failure: classify(cmp.Or(e.Error.Message, d.lastError, "Codex reported a failed turn"), time.Now().In(d.zone))})
 	}
 }
+
+func (d *decoder) Poll() { d.stream.Count(d.rollout.total().since(d.spent)) }
 
 func (d *decoder) started(it item) {
 	switch it.Type {

@@ -64,9 +64,11 @@ func (h *Host) runTurn(ctx context.Context, turn hosts.Turn, stream *drive.Strea
 	if err != nil {
 		return err
 	}
-	events := &decoder{stream: stream, spent: turn.Spent, resumed: turn.Session, zone: zoneOf(h.opts.Env)}
+	events := &decoder{stream: stream, spent: turn.Spent, resumed: turn.Session, rollout: rollout{dir: user.dir}, zone: zoneOf(h.opts.Env)}
 	if turn.Borrowed && turn.Session != "" {
-		events.spent, events.resumed = recordedUsage(user.dir, turn.Session), ""
+		// A fork starts from the total of the person's session, which only Codex has counted.
+		theirs := rollout{dir: user.dir, session: turn.Session}
+		events.spent, events.resumed = theirs.total().since(hosts.Usage{}), ""
 	}
 	stream.Run(ctx, cli, program, events)
 	return nil

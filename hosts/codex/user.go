@@ -1,17 +1,13 @@
 package codex
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"agenticmail/hosts"
 	"agenticmail/hosts/internal/drive"
 )
 
@@ -61,36 +57,4 @@ func (u userConfig) needsLogin() bool {
 		return u.BaseURL == ""
 	}
 	return u.provider().NeedsLogin
-}
-
-// recordedUsage is the running total in a session's file. A fork starts from
-// it, and nobody but Codex has counted a person's own session.
-func recordedUsage(dir, session string) hosts.Usage {
-	var total hosts.Usage
-	paths, _ := filepath.Glob(filepath.Join(dir, "sessions", "*", "*", "*", "rollout-*-"+session+".jsonl"))
-	if len(paths) == 0 {
-		return total
-	}
-	file, err := os.Open(paths[0])
-	if err != nil {
-		return total
-	}
-	defer file.Close()
-	type record struct {
-		Payload struct {
-			Info struct {
-				Total *tokens `json:"total_token_usage"`
-			}
-		}
-	}
-	for lines := bufio.NewReader(file); err == nil; {
-		var line []byte
-		if line, err = lines.ReadBytes('\n'); !bytes.Contains(line, []byte(`"total_token_usage"`)) {
-			continue
-		}
-		if r, ok := drive.Decode[record](line); ok && r.Payload.Info.Total != nil {
-			total = r.Payload.Info.Total.since(hosts.Usage{})
-		}
-	}
-	return total
 }

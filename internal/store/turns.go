@@ -116,16 +116,18 @@ func (tx *Tx) TokensSince(account string, since time.Time) int64 {
 		FROM turns WHERE account = $1 AND started_at >= $2`, account, since)
 }
 
-// Spend records what a turn used, and adds it to its session's total, once.
+// Spend records what a turn has used so far, and keeps its session's total in step.
 func (tx *Tx) Spend(turn int64, used hosts.Usage) {
 	t, ok := tx.Turn(turn)
 	if !ok || t.Usage == used {
 		return
 	}
+	gain := used.Less(t.Usage)
 	t.Usage = used
 	tx.rewriteTurn(&t)
+	tx.Signal(Transcripts)
 	for _, s := range list[Session](tx, "WHERE account = $1 AND session_id = $2", t.Account, t.SessionID) {
-		s.Spent.Add(used)
+		s.Spent.Add(gain)
 		upsert(tx, &s, 2)
 	}
 }

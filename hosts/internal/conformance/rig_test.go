@@ -49,6 +49,8 @@ type rig struct {
 	model     *model.Server
 	script    atomic.Pointer[func(model.Request) model.Reply]
 	events    []hosts.Event
+	// watch sees each event as it comes.
+	watch func(hosts.Event)
 }
 
 func onBoth(t *testing.T, test func(*rig)) {
@@ -61,7 +63,7 @@ func onBoth(t *testing.T, test func(*rig)) {
 func newRig(t *testing.T, name string) *rig {
 	t.Parallel()
 	need.CLIs(t)
-	r := &rig{T: t, name: name, dir: drive.RealPath(t.TempDir())}
+	r := &rig{T: t, name: name, dir: drive.RealPath(t.TempDir()), watch: func(hosts.Event) {}}
 	r.model = model.Start(func(request model.Request) model.Reply { return (*r.script.Load())(request) })
 	t.Cleanup(r.model.Close)
 	var err error
@@ -128,7 +130,10 @@ func (r *rig) try(ctx context.Context, script func(model.Request) model.Reply) h
 	r.events = nil
 	r.turn.Scratch = filepath.Join(r.dir, "my mail (1)/private/scratch")
 	r.must(os.Mkdir(r.turn.Scratch, 0o700))
-	r.host().Run(ctx, r.turn, func(e hosts.Event) { r.events = append(r.events, e) })
+	r.host().Run(ctx, r.turn, func(e hosts.Event) {
+		r.events = append(r.events, e)
+		r.watch(e)
+	})
 	r.must(os.RemoveAll(r.turn.Scratch))
 	if len(r.texts(hosts.Finished)) != 1 || r.events[len(r.events)-1].Outcome == nil {
 		r.Fatalf("want one outcome, last; got %+v", r.events)

@@ -10,8 +10,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"strings"
+	"time"
 
 	"agenticmail/hosts"
 )
@@ -44,13 +46,19 @@ func (c CLI) SignInFix() string {
 type Decoder interface {
 	// Line reports to the stream what one line means.
 	Line(line []byte)
+	// Poll reports what the CLI does not print. It is called every
+	// pollInterval, and before a program that gave no outcome is judged.
+	Poll()
 	// Exited explains a program that ended by itself with no outcome.
 	Exited(exit hosts.Exit) *hosts.Failure
 }
 
+const pollInterval = time.Second
+
 // Stream carries one turn's events to the caller, and none after the outcome.
 type Stream struct {
 	emit     func(hosts.Event)
+	counted  hosts.Usage
 	finished bool
 	aborted  bool
 }
@@ -72,12 +80,23 @@ func (s *Stream) Emit(kind hosts.EventKind, text string) {
 	s.emit(hosts.Event{Kind: kind, Text: text})
 }
 
-// Finish reports the CLI's final event. The program may then exit in its own time.
+// Count reports the tokens that the turn has used so far, if they have grown.
+func (s *Stream) Count(used hosts.Usage) {
+	if s.finished || used.Tokens() <= s.counted.Tokens() {
+		return
+	}
+	s.counted = used
+	s.emit(hosts.Event{Kind: hosts.Counted, Usage: used})
+}
+
+// Finish reports the CLI's final event. The program may then exit in its own
+// time. An outcome without usage takes the last count.
 func (s *Stream) Finish(outcome hosts.Outcome) {
 	if s.finished {
 		return
 	}
 	s.finished = true
+	outcome.Usage = cmp.Or(outcome.Usage, s.counted)
 	if outcome.Failure != nil {
 		outcome.Failure.Message = shorten(outcome.Failure.Message)
 	}
@@ -108,23 +127,32 @@ func (s *Stream) Run(ctx context.Context, cli CLI, program hosts.Program, decode
 		return
 	}
 
-	// Not a Scanner: a line has no limit, since it may hold any tool's output.
-	lines := bufio.NewReader(process.Stdout)
-	for err == nil {
+	lines, poll := readLines(process.Stdout), time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for open := true; open && !s.finished; {
 		var line []byte
-		if line, err = lines.ReadBytes('\n'); s.finished {
-			continue
-		}
-		decoder.Line(line)
-		if s.aborted {
-			stop()
-		} else if s.finished {
-			process.Finish()
+		select {
+		case line, open = <-lines:
+			decoder.Line(line)
+		case <-poll.C:
+			decoder.Poll()
 		}
 	}
+	if s.aborted {
+		stop()
+	} else if s.finished {
+		process.Finish()
+	}
+	for range lines { // a full pipe would keep the program from exiting
+		continue
+	}
 
-	switch exit := process.Wait(); {
-	case s.finished:
+	exit := process.Wait()
+	if s.finished {
+		return
+	}
+	decoder.Poll()
+	switch {
 	case exit.Stopped || ctx.Err() != nil:
 		s.Abort(&hosts.Failure{Kind: hosts.Interrupted, Message: "the turn was stopped"})
 	case exit.Code == notRunnable:
@@ -132,6 +160,21 @@ func (s *Stream) Run(ctx context.Context, cli CLI, program hosts.Program, decode
 	default:
 		s.Abort(decoder.Exited(exit))
 	}
+}
+
+// readLines uses no Scanner: a line has no limit, since it may hold any tool's output.
+func readLines(r io.Reader) <-chan []byte {
+	lines := make(chan []byte)
+	go func() {
+		defer close(lines)
+		for buffered := bufio.NewReader(r); ; {
+			line, err := buffered.ReadBytes('\n')
+			if lines <- line; err != nil {
+				return
+			}
+		}
+	}()
+	return lines
 }
 
 // notRunnable is the status of a launcher script whose interpreter is missing.

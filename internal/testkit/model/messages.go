@@ -66,12 +66,13 @@ func answerMessages(w http.ResponseWriter, request Request, reply Reply) {
 		writeJSON(w, message)
 		return
 	}
+	usage["output_tokens"] = 1 // as the service does, until the message ends
 	writeEvents(w,
 		object{"type": "message_start", "message": message},
 		object{"type": "content_block_start", "index": 0, "content_block": opening},
 		object{"type": "content_block_delta", "index": 0, "delta": delta},
 		object{"type": "content_block_stop", "index": 0},
-		object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": usage},
+		object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}},
 		object{"type": "message_stop"})
 }
 

@@ -1,0 +1,59 @@
+package codex
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+
+	"agenticmail/hosts/internal/drive"
+)
+
+// rollout follows the running total of tokens in a session's file. Codex
+// writes it there after each step, and prints it only when a turn succeeds.
+type rollout struct {
+	// dir is the user's CODEX_HOME.
+	dir, session string
+
+	path string
+	// offset is the end of the last whole line that has been read.
+	offset int64
+	last   tokens
+}
+
+type rolloutRecord struct {
+	Payload struct {
+		Info struct {
+			Total *tokens `json:"total_token_usage"`
+		}
+	}
+}
+
+// total reads what the file has gained. It is zero until there is a file.
+func (r *rollout) total() tokens {
+	if r.path == "" && r.session != "" {
+		if paths, _ := filepath.Glob(filepath.Join(r.dir, "sessions", "*", "*", "*", "rollout-*-"+r.session+".jsonl")); len(paths) > 0 {
+			r.path = paths[0]
+		}
+	}
+	file, err := os.Open(r.path)
+	if err != nil {
+		return r.last
+	}
+	defer file.Close()
+	_, err = file.Seek(r.offset, io.SeekStart)
+	for lines := bufio.NewReader(file); err == nil; {
+		var line []byte
+		if line, err = lines.ReadBytes('\n'); err != nil {
+			break
+		}
+		if r.offset += int64(len(line)); !bytes.Contains(line, []byte(`"total_token_usage"`)) {
+			continue
+		}
+		if record, ok := drive.Decode[rolloutRecord](line); ok && record.Payload.Info.Total != nil {
+			r.last = *record.Payload.Info.Total
+		}
+	}
+	return r.last
+}

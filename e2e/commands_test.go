@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"agenticmail/internal/admin"
+	"agenticmail/internal/api"
+	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/need"
@@ -130,4 +132,37 @@ func TestAccountsAreEditedAndRemoved(t *testing.T) {
 	sent := r.Send("assistant", "Too late.")
 	r.Run("account", "remove", "assistant")
 	wantContains(t, "the answer", r.Answer("operator", sent.MessageID).Text, "assistant was removed")
+}
+
+func TestAnAccountChangesBetweenAgentAndPerson(t *testing.T) {
+	r := start(t, rig.Options{StandIn: true})
+	refused := func(cause string, args ...string) {
+		t.Helper()
+		result := r.Try(append([]string{"account", "set"}, args...)...)
+		wantEqual(t, "the exit status", result.Code, 1)
+		wantContains(t, "the error", result.Stderr, cause)
+	}
+	r.Run("account", "add", "ada", "--host", "codex")
+	refused("cannot have a host", "ada", "--human", "--host", "codex")
+	r.Run("account", "set", "ada", "--human")
+	r.Run("account", "set", "ada", "--description", "Reads her own mail.")
+	wantEqual(t, "the kind", rig.Call(r, api.Account, admin.Named{Name: "ada"}).Kind, store.Person)
+	r.Send("ada", "For a person.")
+	r.Settle()
+	wantEqual(t, "turns", len(r.Turns("ada")), 0)
+
+	r.Run("account", "set", "ada", "--human=false", "--host", "codex")
+	r.Ask("ada", "For an agent.")
+	wantEqual(t, "turns", len(r.Turns("ada")), 1)
+	refused("cannot become a person", "ada", "--human")
+
+	r.Run("account", "add", "unclaimed")
+	r.Send("unclaimed", "This waits.")
+	refused("cannot become a person", "unclaimed", "--human")
+	refused("keeps its kind", "operator", "--human=false")
+
+	r.Run("account", "add", "bob", "--human", "--role", "writer")
+	r.Run("account", "set", "bob", "--human=false")
+	r.Run("account", "add", "writer", "--role", "writer")
+	wantEqual(t, "the role's text", rig.Call(r, api.Account, admin.Named{Name: "bob"}).Text, rig.Call(r, api.Account, admin.Named{Name: "writer"}).Text)
 }

@@ -130,7 +130,7 @@ func TestAgentFilesFollowTheAccountsAtBothScopes(t *testing.T) {
 	await("vesper|vesper|assistant")
 	vesper := rig.Call(r, api.Account, admin.Named{Name: "vesper"}).Persona
 	vesper.Text = "You speak in haiku."
-	rig.Call(r, api.SetAccount, vesper)
+	rig.Call(r, api.SetAccount, admin.EditedAccount{Persona: vesper})
 	r.Until("the edit reaches the file", func() bool {
 		data, _ := os.ReadFile(filepath.Join(project, "agenticmail-vesper.md"))
 		return strings.Contains(string(data), vesper.Text)

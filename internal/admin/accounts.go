@@ -106,20 +106,36 @@ func (a *Admin) Draft(in NewAccount) (store.Account, error) {
 	return account, a.assume(&account, p)
 }
 
+// EditedAccount is what an account becomes. Without Human, it keeps its kind.
+type EditedAccount struct {
+	personas.Persona
+	Human *bool `json:"human,omitempty"`
+}
+
 // SetAccount replaces an account's persona and owner.
-func (a *Admin) SetAccount(ctx context.Context, p personas.Persona) (Account, error) {
-	edited, err := read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, p.Name) })
+func (a *Admin) SetAccount(ctx context.Context, in EditedAccount) (Account, error) {
+	edited, err := read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, in.Name) })
+	if err == nil && in.Human != nil {
+		err = rekind(&edited, *in.Human)
+	}
 	if err == nil {
-		err = a.assume(&edited, p.Normalized())
+		err = a.assume(&edited, in.Normalized())
 	}
 	if err != nil {
 		return Account{}, err
 	}
-	return a.change(ctx, p.Name, func(_ *store.Tx, account *store.Account) error {
+	return a.change(ctx, in.Name, func(tx *store.Tx, account *store.Account) error {
+		if edited.Kind == store.Person && account.Kind != store.Person {
+			// A person's mail is trusted, and nobody would answer the mail that waits.
+			if tx.InService(account.Name) {
+				return fmt.Errorf("%[1]s has worked as an agent or has mail waiting, and so cannot become a person: choose another name, or `agenticmail account remove %[1]s` first", account.Name)
+			}
+			account.Stopped = false
+		}
 		if edited.Persona.Workspace != account.Persona.Workspace || edited.Host != account.Host {
 			account.Node = edited.Node
 		}
-		account.Persona, account.Host = edited.Persona, edited.Host
+		account.Kind, account.Persona, account.Host = edited.Kind, edited.Persona, edited.Host
 		return nil
 	})
 }

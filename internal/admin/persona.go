@@ -56,6 +56,21 @@ func (a *Admin) assume(account *store.Account, p personas.Persona) error {
 	return nil
 }
 
+// rekind makes an account a person's or an agent's.
+func rekind(account *store.Account, human bool) error {
+	switch {
+	case human == (account.Kind == store.Person):
+	case account.Name == store.Operator, account.Kind == store.Bridge, account.Temporary:
+		return fmt.Errorf("%s belongs to agenticmail itself, and keeps its kind: `agenticmail account add` makes another account", account.Name)
+	case human:
+		account.Kind = store.Person
+	default:
+		// A person's role was never copied in.
+		account.Kind, account.Persona.Role = store.Agent, ""
+	}
+	return nil
+}
+
 // withRole fills p in from its role. What it had only from its former role gives way.
 func (a *Admin) withRole(p personas.Persona, former string) (personas.Persona, error) {
 	p.Role = cmp.Or(p.Role, personas.DefaultRole)

@@ -76,6 +76,7 @@ func (a *app) accountAdd() *cobra.Command {
 
 func (a *app) accountSet() *cobra.Command {
 	var flags personaFlags
+	var human bool
 	cmd := a.withJSON(a.command("set NAME", "Change an account's settings; a repeatable flag replaces its whole list", 1, 1, func(ctx context.Context, args []string) error {
 		if flags.set.NFlag() == 0 {
 			return usageError("say what to change, such as --access read-only")
@@ -84,19 +85,32 @@ func (a *app) accountSet() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		p, err := flags.apply(account.Persona)
-		if err != nil {
+		var edited admin.EditedAccount
+		if flags.set.Changed("human") {
+			edited.Human = &human
+		}
+		if human {
+			account.Host = ""
+		}
+		if edited.Persona, err = flags.apply(account.Persona); err != nil {
 			return err
 		}
-		return a.savePersona(ctx, account.Name, p)
+		return a.saveAccount(ctx, account.Name, edited)
 	}))
 	flags.bind(cmd.Flags(), a.hosts.Names())
+	cmd.Flags().BoolVar(&human, "human", false, "make an agent that has not worked yet a person; --human=false makes a person an agent")
 	return cmd
 }
 
-func (a *app) savePersona(ctx context.Context, name string, p personas.Persona) error {
-	p.Name = name
-	return show(ctx, a, api.SetAccount, p, func(admin.Account) { a.say("Changed %s, from its next turn on.", name) })
+func (a *app) saveAccount(ctx context.Context, name string, edited admin.EditedAccount) error {
+	edited.Name = name
+	return show(ctx, a, api.SetAccount, edited, func(account admin.Account) {
+		if account.Kind == store.Person {
+			a.say("Changed %s, a person.", name)
+		} else {
+			a.say("Changed %s, from its next turn on.", name)
+		}
+	})
 }
 
 // accountEdit keeps the edited file when it is refused, so that no typing is lost.
@@ -125,7 +139,7 @@ func (a *app) accountEdit(ctx context.Context, args []string) error {
 	}
 	p, err := readPersona(file.Name())
 	if err == nil {
-		err = a.savePersona(ctx, account.Name, p)
+		err = a.saveAccount(ctx, account.Name, admin.EditedAccount{Persona: p})
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nYour edit is kept: mend it, then `agenticmail account set %s --persona %s`", err, account.Name, file.Name())

@@ -77,6 +77,13 @@ func (tx *Tx) SaveAccount(a *Account) {
 	tx.Signal(Work)
 }
 
+// InService reports whether an account has had a turn, has sent mail, or has mail that waits for a turn.
+func (tx *Tx) InService(account string) bool {
+	return value[bool](tx, `SELECT EXISTS (SELECT 1 FROM turns WHERE account = $1)
+		OR EXISTS (SELECT 1 FROM deliveries WHERE account = $1 AND wake IN ('pending', 'held'))
+		OR EXISTS (SELECT 1 FROM mails WHERE account = $1)`, account)
+}
+
 // MarkPrompted records that a bridge's user typed a prompt, which resets its budgets.
 func (tx *Tx) MarkPrompted(bridge string) {
 	tx.exec("UPDATE accounts SET prompted_at = $1 WHERE name = $2", tx.now, bridge)

@@ -121,7 +121,7 @@ func (s *server) agent(r *http.Request) (http.Handler, error) {
 func (s *server) saveAgent(r *http.Request) (http.Handler, error) {
 	form, err := readPersona(r, r.PathValue("id"))
 	if err == nil {
-		_, err = s.admin.SetAccount(r.Context(), form.Persona)
+		_, err = s.admin.SetAccount(r.Context(), admin.EditedAccount{Persona: form.Persona})
 	}
 	if err != nil {
 		return s.showPersona(r, form, err)

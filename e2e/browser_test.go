@@ -105,7 +105,7 @@ func (b *browser) fill(name, text string) {
 func TestAnOperatorRunsTheirAgentsFromABrowser(t *testing.T) {
 	var mayFinish atomic.Bool
 	mayBuild := make(chan struct{})
-	r := start(t, rig.Options{StandIn: true, Script: func(r model.Request) model.Reply {
+	r := start(t, rig.Options{Script: func(r model.Request) model.Reply {
 		switch {
 		case strings.Contains(r.Instructions, "Be terse."):
 			return model.Say("Terse.")

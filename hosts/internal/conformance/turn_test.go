@@ -31,7 +31,8 @@ func TestResumeHoldsTheFirstAnswerAndCountsOnlyItself(t *testing.T) {
 		if first.Text != "The first answer." || second.Text != "The second answer." || r.session() != r.turn.Session {
 			r.Errorf("got %q, then %q in session %s", first.Text, second.Text, r.session())
 		}
-		want := hosts.Usage{InputTokens: model.InputTokens, CachedTokens: model.CachedTokens, OutputTokens: model.OutputTokens, CostUSD: second.Usage.CostUSD}
+		want := usageOf(1)
+		want.CostUSD = second.Usage.CostUSD
 		if second.Usage != want || math.Abs(want.CostUSD-first.Usage.CostUSD) > 1e-9 || (want.CostUSD > 0) != pick(r, false, true) {
 			r.Errorf("equal turns used %+v, then %+v", first.Usage, second.Usage)
 		}

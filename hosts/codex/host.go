@@ -23,8 +23,10 @@ type Host struct {
 	opts hosts.Options
 	// loggedIn remembers a sign-in that only the CLI can see, such as a keyring's.
 	loggedIn atomic.Bool
-	proxy    proxyCheck
-	oneWay   oneWay
+	// nests remembers that the sandbox has started inside a cover.
+	nests  atomic.Bool
+	proxy  proxyCheck
+	oneWay oneWay
 }
 
 // New returns the host. It does not look for the CLI until it is used.
@@ -122,9 +124,12 @@ func (h *Host) Variables() []string {
 	return names
 }
 
+// trySandbox are the arguments that start the sandbox and do nothing in it.
+var trySandbox = []string{"sandbox", "--permission-profile", ":read-only", "--", "true"}
+
 // Sandbox implements [hosts.Host].
 func (h *Host) Sandbox(ctx context.Context) error {
-	_, err := clirun.Ask(ctx, h.opts, h.opts.Command, "sandbox", "--permission-profile", ":read-only", "--", "true")
+	_, err := clirun.Ask(ctx, h.opts, h.opts.Command, trySandbox...)
 	if errors.Is(err, exec.ErrNotFound) {
 		return fmt.Errorf("%w. %s", err, cli.InstallFix())
 	} else if err != nil {

@@ -45,10 +45,10 @@ func (h *Host) Secrets() hosts.Secrets {
 // confine applies an access level below full. proxy says whether Codex's proxy
 // can be relied on. The shell gets a folder in Scratch in place of the
 // machine's temporary folders, which other agents and programs share.
-func (h *Host) confine(o *overrides, turn hosts.Turn, user userConfig, proxy bool) error {
+func (h *Host) confine(ctx context.Context, o *overrides, turn hosts.Turn, user userConfig, proxy bool) (cover, error) {
 	temp := filepath.Join(turn.Scratch, "tmp")
 	if err := os.MkdirAll(temp, 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	turn.Writable = append(slices.Clip(turn.Writable), temp)
 	defaults := map[string]string{"TMPDIR": temp}
@@ -68,7 +68,7 @@ func (h *Host) confine(o *overrides, turn hosts.Turn, user userConfig, proxy boo
 		if len(turn.Domains) == 0 {
 			startup := filepath.Join(temp, ".bash_env")
 			if err := os.WriteFile(startup, []byte(forgetProxy), 0o600); err != nil {
-				return err
+				return nil, err
 			}
 			defaults["BASH_ENV"], turn.Readable = startup, append(slices.Clip(turn.Readable), startup)
 		}
@@ -77,7 +77,8 @@ func (h *Host) confine(o *overrides, turn hosts.Turn, user userConfig, proxy boo
 		o.WebSearch = "disabled"
 	}
 	turn = clirun.Protect(turn, h.opts, user.dir, filepath.Join(user.dir, loginFile))
-	for _, rule := range clirun.RulesOf(turn).HideByEntry() {
+	rules := clirun.RulesOf(turn)
+	for _, rule := range rules.HideByEntry() {
 		profile.Filesystem[rule.Path] = modeNames[rule.Mode]
 	}
 	o.Profile, o.Profiles = profileName, map[string]permissionProfile{profileName: profile}
@@ -88,7 +89,7 @@ func (h *Host) confine(o *overrides, turn hosts.Turn, user userConfig, proxy boo
 			o.Shell.Set[name] = value
 		}
 	}
-	return nil
+	return h.coverFor(ctx, turn, rules, user.dir), nil
 }
 
 // allowOnly is the policy for a turn behind Codex's proxy, where each command on
@@ -125,15 +126,16 @@ func (h *Host) runCommand(ctx context.Context, turn hosts.Turn, proxy bool, scri
 	}
 	config := newOverrides(turn, h.opts.Env)
 	config.distrustProject(turn.Workspace, user.dir)
-	if err := h.confine(config, turn, user, proxy); err != nil {
+	cover, err := h.confine(ctx, config, turn, user, proxy)
+	if err != nil {
 		return hosts.Exit{}, err
 	}
 	flags, err := config.flags()
 	if err != nil {
 		return hosts.Exit{}, err
 	}
-	return clirun.RunScript(ctx, hosts.Program{
+	return clirun.RunScript(ctx, cover.around(hosts.Program{
 		Path: h.opts.Command, Args: slices.Concat([]string{"sandbox", "--permission-profile", profileName, "--cd", turn.Workspace}, flags, []string{"--"}),
 		Dir: turn.Workspace, Env: clirun.TurnEnv(h.opts, turn), Leash: turn.Leash,
-	}, script, output, clirun.NamespacesFix)
+	}), script, output, clirun.NamespacesFix)
 }

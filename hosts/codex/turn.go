@@ -83,6 +83,7 @@ type launch struct {
 	// flags are config as arguments.
 	flags  []string
 	images []clirun.Image
+	cover  cover
 }
 
 func (h *Host) prepare(ctx context.Context, turn hosts.Turn, stream *clirun.Stream) (launch, error) {
@@ -101,24 +102,25 @@ func (h *Host) prepare(ctx context.Context, turn hosts.Turn, stream *clirun.Stre
 	if config.distrustProject(turn.Workspace, user.dir) {
 		config.Instructions += stream.Notes(turn, "AGENTS.md", "AGENTS.override.md")
 	}
+	var cover cover
 	if turn.Access != hosts.Full {
 		proxyErr := h.needProxy(ctx, turn)
 		if proxyErr != nil && len(turn.Domains) > 0 {
 			stream.Emit(hosts.Warning, proxyErr.Error())
 		}
-		if err := h.confine(config, turn, user, proxyErr == nil); err != nil {
+		if cover, err = h.confine(ctx, config, turn, user, proxyErr == nil); err != nil {
 			return launch{}, err
 		}
 	}
 	flags, err := config.flags()
-	return launch{h.opts, turn, user, config, flags, stream.Images(turn)}, err
+	return launch{h.opts, turn, user, config, flags, stream.Images(turn), cover}, err
 }
 
 func (l launch) program(args []string) hosts.Program {
-	return hosts.Program{
+	return l.cover.around(hosts.Program{
 		Path: l.opts.Command, Args: args, Dir: l.turn.Workspace, Leash: l.turn.Leash,
 		Env: clirun.TurnEnv(l.opts, l.turn).With(tokenEnv, l.turn.ToolsToken),
-	}
+	})
 }
 
 // exec gives the program of a one-way turn.

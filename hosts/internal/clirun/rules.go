@@ -80,6 +80,18 @@ func modeAt(modes map[string]Mode, path string) Mode {
 	}
 }
 
+// PartlyReadable lists the hidden folders that show a read-only path.
+func (r Rules) PartlyReadable() (folders []string) {
+	for _, folder := range r {
+		if folder.Mode == Hide && slices.ContainsFunc(r, func(rule Rule) bool {
+			return rule.Mode == Read && rule.Around == Hide && fspath.Within(folder.Path, rule.Path)
+		}) {
+			folders = append(folders, folder.Path)
+		}
+	}
+	return folders
+}
+
 // HideByEntry is for a sandbox that cannot show a read-only path inside a hidden
 // folder. The folders that lead to such a path become readable, and each of
 // their other entries is hidden. Entries that appear later are not.

@@ -2,61 +2,42 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/door/api"
-	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/rig"
 )
 
-// turn compares send --wait with each CLI run directly. Both resume a session
-// of their own, with no flag on the bare side but those for JSON and resuming.
+// turn compares send --wait, at each access level, with the CLI started by hand
+// in the same sandbox. Each resumes a session of its own.
 func turn(t rig.T) []row {
 	const n = 30
-	r := rig.Start(t, rig.Options{})
-	bin, err := clis.Bin()
-	check(t, err)
+	r, recorder := rig.Start(t, rig.Options{}), startRecorder(t)
+	levels := []string{"full", "workspace-write", "read-only"}
 	var rows []row
 	for _, host := range rig.Hosts {
-		ours := func(access string) func() time.Duration {
+		var things []func() time.Duration
+		for _, access := range levels {
 			agent := host + "-" + access
 			r.Run("account", "add", agent, "--host", host, "--access", access)
-			return func() time.Duration {
+			things = append(things, func() time.Duration {
 				_, took := timed(t, r.Command("agenticmail", "send", agent, "Say ok.", "--wait"))
 				r.Settle()
 				return took
-			}
+			}, recorder.byHand(host, access))
 		}
-		var session string
-		times := interleave(n, ours("workspace-write"), ours("full"), func() time.Duration {
-			cmd := bare(bin, host, session)
-			cmd.Env, cmd.Dir, cmd.Stdin = r.Env, r.Home.Workspace(host+"-full"), strings.NewReader("Say ok.")
-			out, took := timed(t, cmd)
-			session = gjson.Get(out, "thread_id").Str + gjson.Get(out, "session_id").Str
-			return took
-		})
-		rows = append(rows,
-			atMost(1.1, "send --wait on "+host+", sandboxed", times[0], "the bare CLI", times[2]),
-			atMost(1.1, "send --wait on "+host+", full access", times[1], "the bare CLI", times[2]))
+		times := interleave(n, things...)
+		for i, access := range levels {
+			rows = append(rows, atMost(1.05, "send --wait on "+host+", "+access, times[2*i], "the CLI by hand", times[2*i+1]))
+		}
+		for i, access := range levels[1:] {
+			own := atMost(0, "The sandbox alone on "+host+", "+access, times[2*i+3], "with none", times[1])
+			own.target, own.met = "", true
+			rows = append(rows, own)
+		}
 	}
 	return rows
-}
-
-func bare(bin, host, session string) *exec.Cmd {
-	cmd, resume := exec.Command(filepath.Join(bin, "claude"), "--print", "--output-format=json"), "--resume"
-	if host == "codex" {
-		cmd, resume = exec.Command(filepath.Join(bin, "codex"), "exec", "--json", "--skip-git-repo-check"), "resume"
-	}
-	if session != "" {
-		cmd.Args = append(cmd.Args, resume, session)
-	}
-	return cmd
 }
 
 // prompt counts what the daemon gives a host beside the persona and the mail.

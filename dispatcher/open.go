@@ -144,6 +144,9 @@ func (t *turnRun) attach(ctx, life context.Context, terminal Terminal) (err erro
 		defer func() { err = errors.Join(err, t.branch.Leave(context.WithoutCancel(ctx))) }()
 	}
 	turn, failure := t.prepare(ctx, briefing)
+	if failure == nil {
+		failure = t.admit(ctx, turn)
+	}
 	if failure != nil {
 		return failure
 	}

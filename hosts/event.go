@@ -111,6 +111,9 @@ const (
 	Limited FailureKind = "limited"
 	// Unavailable needs the operator: no sign-in, no credit, or no CLI.
 	Unavailable FailureKind = "unavailable"
+	// Unconfined means that the CLI has not passed its check, so that work below
+	// Full waits. ResetAt is set while the check is about to be tried again.
+	Unconfined FailureKind = "unconfined"
 	// SessionLost means that the session to resume is gone, or that the service refuses its history.
 	SessionLost FailureKind = "session-lost"
 	// SessionBusy means that another process has the session open.

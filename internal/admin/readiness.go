@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sandbox/hostcheck"
 )
 
 // Host is a host that this node runs.
@@ -17,6 +18,8 @@ type Host struct {
 	hosts.Readiness
 	// Waiting says why its turns have been failing, until one succeeds.
 	Waiting string `json:"waiting,omitempty"`
+	// Check is the latest of the CLI as it is now, if it has had one.
+	Check hostcheck.Record `json:"check,omitzero"`
 	// Limits say how much of its subscription is used, as of its last turn.
 	Limits []hosts.Limit `json:"limits,omitempty"`
 }
@@ -37,6 +40,14 @@ func (h Host) State() string {
 
 // Ready reports whether the host can run a turn, as far as is known.
 func (h Host) Ready() bool { return h.State() == "ready" }
+
+// Checked words Check, unless Waiting does.
+func (h Host) Checked() string {
+	if h.Check.Result == "" || h.Check.Holds() && h.Waiting != "" {
+		return ""
+	}
+	return h.Check.Summary()
+}
 
 // Used words Limits, as in "40% of the limit for 5 hours is used (reset on Jan 2 15:04)".
 func (h Host) Used() string {
@@ -74,7 +85,10 @@ func (a *Admin) Readiness(ctx context.Context) []Host {
 		probing.Wait()
 		p.at = time.Now()
 	}
-	return slices.Clone(p.hosts)
+	return Each(p.hosts, func(h Host) Host {
+		h.Check = a.Sandbox().Checker(h.Name).Last()
+		return h
+	})
 }
 
 // BestHost prefers a host that is signed in to one that is only installed.

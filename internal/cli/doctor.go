@@ -16,6 +16,7 @@ import (
 	"agenticmail/internal/admin/mailboxes"
 	"agenticmail/internal/config"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/sandbox"
 	"agenticmail/internal/setup/install"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
@@ -93,10 +94,11 @@ func (a *app) unwatched(ctx context.Context, cfg *config.Config) error {
 // --fix does not start one, because the mail that waits would then spend tokens.
 func (a *app) examineOffline(ctx context.Context, cfg *config.Config) []checkup.Check {
 	roster, err := a.savedRoster(ctx)
+	known := a.hosts.Make(cfg)
 	checks := append([]checkup.Check{
 		{Name: "daemon", Detail: "not running", Fix: "Run `agenticmail start`, or `agenticmail service install` to keep it running."},
 		checkup.Finding("store", "opens", checkup.Fault(err), "Check `database` in the config, or bring back a backup with `agenticmail restore`."),
-	}, checkup.Hosts(ctx, a.hosts.Make(cfg), cfg.Dispatcher.Hosts, func(host string) bool {
+	}, checkup.Hosts(ctx, sandbox.On(a.home, cfg, known), known, cfg.Dispatcher.Hosts, func(host string) bool {
 		return slices.ContainsFunc(roster, func(account store.Account) bool { return account.Host == host })
 	})...)
 	for _, door := range [][2]string{{"smtp", cfg.Listen.SMTP}, {"imap", cfg.Listen.IMAP}, {"http", cfg.Listen.HTTP}} {

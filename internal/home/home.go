@@ -67,6 +67,9 @@ func (d Dir) LaneLock(name string) string { return filepath.Join(d.Private(), "l
 // GitLocks holds the locks that keep the daemon's git commands apart.
 func (d Dir) GitLocks() string { return filepath.Join(d.Private(), "git") }
 
+// HostCheck is the record of the latest check of a host's CLI.
+func (d Dir) HostCheck(host string) string { return filepath.Join(d.Private(), "checks", host+".json") }
+
 // LogFile takes the output of a daemon that runs in the background.
 func (d Dir) LogFile() string { return filepath.Join(d.Private(), "daemon.log") }
 

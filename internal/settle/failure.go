@@ -61,6 +61,9 @@ func Failure(tx *store.Tx, o *post.Office, id int64, f hosts.Failure) error {
 		state = store.TurnInterrupted
 	}
 	work.Requeue(tx, turn, state, f, again)
+	if f.Kind == hosts.Unconfined {
+		return HostChecked(tx, o, turn.Node, turn.Host, &f)
+	}
 	if wait.RetryAt = newest.hostRetry; wait.RetryAt.IsZero() {
 		return nil
 	}

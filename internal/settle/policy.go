@@ -107,7 +107,7 @@ func decide(s situation) remedy {
 		} else if r.outcome = store.GaveUp; s.resumed == "" {
 			r.session = sessionDropped // the mail stays in its history, and would fail later mail
 		}
-	case Stopped:
+	case Stopped, hosts.Unconfined:
 	case hosts.Interrupted:
 		if r.tries.Interruptions++; r.tries.Interruptions > maxInterruptions {
 			r.outcome, r.why = store.GaveUp, fmt.Sprintf("interrupted more than %d times", maxInterruptions)

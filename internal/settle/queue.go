@@ -106,7 +106,7 @@ func (q *Queue) Find(a store.Account, laneName string) Obstacle {
 		return !q.Alive(n) || !slices.Contains(n.Hosts, a.Host) || pinned && n.Name != o.Lane.Node
 	})
 	for _, w := range q.waits {
-		if q.covers(w, a) && slices.ContainsFunc(able, func(n store.Node) bool { return n.Name == w.Node }) && !o.Wait.Holds(q.Tx.Now()) {
+		if covers(q.config, w, a) && slices.ContainsFunc(able, func(n store.Node) bool { return n.Name == w.Node }) && !o.Wait.Holds(q.Tx.Now()) {
 			o.Wait = showWait(w, q.Tx.Now())
 		}
 	}
@@ -158,8 +158,12 @@ func (q *Queue) delayed(lane string) bool {
 	})
 }
 
-func (q *Queue) covers(w store.HostWait, a store.Account) bool {
-	return w.Covers(a.Host, q.config.Model(a.Host, a.Persona))
+// covers reports whether a wait concerns an account's turns.
+func covers(cfg *config.Config, w store.HostWait, a store.Account) bool {
+	if w.Failure == hosts.Unconfined {
+		return sandboxes(w.Host, a)
+	}
+	return w.Covers(a.Host, cfg.Model(a.Host, a.Persona))
 }
 
 // Warning says why a host's turns have been failing on this node. It leaves out
@@ -167,7 +171,7 @@ func (q *Queue) covers(w store.HostWait, a store.Account) bool {
 func (q *Queue) Warning(host string) string {
 	var warnings []string
 	for _, w := range q.waits {
-		if w.Node == q.config.Node && w.Host == host && slices.ContainsFunc(q.Tx.Accounts(), func(a store.Account) bool { return q.covers(w, a) }) {
+		if w.Node == q.config.Node && w.Host == host && slices.ContainsFunc(q.Tx.Accounts(), func(a store.Account) bool { return covers(q.config, w, a) }) {
 			warnings = append(warnings, text("wait", showWait(w, q.Tx.Now())))
 		}
 	}

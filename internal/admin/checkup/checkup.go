@@ -18,6 +18,8 @@ import (
 	"agenticmail/internal/admin/accounts"
 	"agenticmail/internal/config"
 	"agenticmail/internal/door/mailbox"
+	"agenticmail/internal/sandbox"
+	"agenticmail/internal/sandbox/hostcheck"
 	"agenticmail/internal/store"
 )
 
@@ -52,9 +54,10 @@ func Run(ctx context.Context, a *admin.Admin, in Query) ([]Check, error) {
 		all = slices.DeleteFunc(tx.Accounts(), func(a store.Account) bool { return a.Temporary && !tx.HasOpenRequests(a.Name) })
 		return accounts.Views(a.QueueView(tx), all), nil
 	})
-	checks := Hosts(ctx, a.Hosts, a.Config.Get().Dispatcher.Hosts, func(host string) bool {
+	checks := Hosts(ctx, a.Sandbox(), a.Hosts, a.Config.Get().Dispatcher.Hosts, func(host string) bool {
 		return !a.Store.Shared() && slices.ContainsFunc(all, func(a store.Account) bool { return a.Host == host })
 	})
+	applyChecks(ctx, a)
 	checks = append(checks, checkPort("smtp", a.Listening.SMTP), checkPort("imap", a.Listening.IMAP), checkPort("http", a.Listening.HTTP), checkStore(ctx, a))
 	if err != nil {
 		return checks, nil //nolint:nilerr // the store's check has said so
@@ -64,11 +67,11 @@ func Run(ctx context.Context, a *admin.Admin, in Query) ([]Check, error) {
 
 // Hosts examines the named hosts. A host that is not needed may be
 // missing or signed out, as long as another works.
-func Hosts(ctx context.Context, known map[string]hosts.Host, names []string, needed func(host string) bool) []Check {
+func Hosts(ctx context.Context, machine sandbox.Machine, known map[string]hosts.Host, names []string, needed func(host string) bool) []Check {
 	found := make([][]Check, len(names))
 	var probing sync.WaitGroup
 	for i, name := range names {
-		probing.Go(func() { found[i] = checkHost(ctx, known[name]) })
+		probing.Go(func() { found[i] = checkHost(ctx, known[name], machine.Checker(name)) })
 	}
 	probing.Wait()
 	oneWorks := slices.ContainsFunc(found, func(checks []Check) bool { return !slices.ContainsFunc(checks, Check.Failed) })
@@ -85,7 +88,7 @@ func Hosts(ctx context.Context, known map[string]hosts.Host, names []string, nee
 // Failed is the opposite of OK.
 func (c Check) Failed() bool { return !c.OK }
 
-func checkHost(ctx context.Context, host hosts.Host) []Check {
+func checkHost(ctx context.Context, host hosts.Host, checker hostcheck.Checker) []Check {
 	name, ready := host.Name(), host.Probe(ctx)
 	if !ready.Found {
 		return []Check{{name + " CLI", false, cmp.Or(ready.Missing, name) + " not found, or it cannot be run", ready.Fix}}
@@ -100,11 +103,11 @@ func checkHost(ctx context.Context, host hosts.Host) []Check {
 	if err := host.Sandbox(ctx); err != nil {
 		noSandbox, cure = "commands cannot run below full access", err.Error()
 	}
-	return []Check{
+	return append([]Check{
 		Finding(name+" CLI", "version "+ready.Version, old, ready.Fix),
 		Finding(name+" sign-in", "signed in", signedOut, ready.Fix),
 		Finding(name+" sandbox", "starts", noSandbox, cure),
-	}
+	}, checkVersion(ctx, checker)...)
 }
 
 // Mailboxes signs in to both servers of each watched mailbox.

@@ -38,6 +38,9 @@ func Pause(ctx context.Context, a *admin.Admin, _ admin.None) (admin.None, error
 
 // Unpause lets turns start again, on waiting hosts too.
 func Unpause(ctx context.Context, a *admin.Admin, _ admin.None) (admin.None, error) {
+	for host := range a.Hosts {
+		a.Sandbox().Checker(host).Retry(ctx)
+	}
 	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
 		tx.SetPaused(false)
 		settle.ResumeHosts(tx, func(store.HostWait) bool { return true })

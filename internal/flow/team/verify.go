@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"agenticmail/hosts"
 	"agenticmail/internal/sandbox"
@@ -134,12 +135,23 @@ func (p pass) whileRunning(ctx context.Context) (context.Context, context.Cancel
 	return ctx, stop
 }
 
-// runAs runs a command in an account's worktree, with a member's sandbox.
+// runAs runs a command in an account's worktree, with a member's sandbox. It
+// waits for as long as the member's host has not passed its check.
 func (p pass) runAs(ctx context.Context, m store.TeamMember, account, script string) (sandbox.Result, error) {
 	w := p.worktree(account)
 	spec := sandbox.Spec{Account: m.Name, Host: m.Host, Persona: m.Persona, Temporary: true, Workspace: w.Dir(), Repository: w.GitDirs()}
 	command := sandbox.Command{Script: script, Timeout: p.VerifyTimeout, Leash: hosts.Leash{Lock: p.Home.LaneLock(account)}}
-	return sandbox.On(p.Home, p.Config.Get(), p.Hosts).Run(ctx, spec, command)
+	for {
+		result, err := sandbox.On(p.Home, p.Config.Get(), p.Hosts).Run(ctx, spec, command)
+		if failure, ok := errors.AsType[*hosts.Failure](err); !ok || failure.Kind != hosts.Unconfined {
+			return result, err
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+	}
 }
 
 // runUnconfined runs a command in an account's worktree, as the user.

@@ -52,8 +52,10 @@ type saved struct {
 
 // Last gives the record of the CLI as it is now, if there is one. It starts no process.
 func (c Checker) Last() Record {
-	if last := c.load(); last.Program != "" && last.Program == c.program() {
-		return last.Record
+	if program := c.program(); program != "" {
+		if last := c.load(); last.Program == program {
+			return last.Record
+		}
 	}
 	return Record{}
 }
@@ -64,11 +66,10 @@ func (c Checker) Settled() bool { return c.Last().Result == Passed || c.program(
 // Ensure checks the CLI if it has changed, or if another try is due. Otherwise it
 // starts no process. The error says that ctx has ended.
 func (c Checker) Ensure(ctx context.Context) (Record, error) {
-	stands := func(r Record) bool { return r.Result != "" && !r.due(time.Now()) }
-	if last := c.Last(); stands(last) {
+	if last := c.Last(); last.stands() {
 		return last, nil
 	}
-	return c.checkUnless(ctx, stands)
+	return c.checkUnless(ctx, Record.stands)
 }
 
 // Run checks the CLI whatever is known of it. The error says that ctx has ended.
@@ -90,13 +91,13 @@ func (c Checker) checkUnless(ctx context.Context, stands func(Record) bool) (Rec
 	if stands(last) {
 		return last, nil
 	}
-	program := c.program()
-	r := c.check(ctx, c.load().Good)
+	program, good := c.program(), c.load().Good
+	r := c.check(ctx, good)
 	if ctx.Err() != nil {
 		return Record{}, ctx.Err()
 	}
 	if c.program() != program {
-		r.Result, r.Fault, r.Good = Inconclusive, "it changed during the check", c.load().Good
+		r.Result, r.Fault, r.Good = Inconclusive, "it changed during the check", good
 	}
 	if r.Result == Inconclusive || r.Result == NoShell {
 		if last.Result == Passed || last.Result == Failed {
@@ -189,9 +190,6 @@ func (c Checker) program() string {
 
 // load takes a record that is missing or damaged for none.
 func (c Checker) load() (s saved) {
-	if c.Host == nil {
-		return saved{}
-	}
 	if data, err := os.ReadFile(c.file()); err != nil || json.Unmarshal(data, &s) != nil {
 		return saved{}
 	}

@@ -38,7 +38,10 @@ type Record struct {
 // quietTries are the inconclusive checks that are not yet news for the operator.
 const quietTries = 2
 
-func (r Record) due(now time.Time) bool { return !r.RetryAt.IsZero() && !r.RetryAt.After(now) }
+// stands reports whether no further check is due.
+func (r Record) stands() bool {
+	return r.Result != "" && (r.RetryAt.IsZero() || r.RetryAt.After(time.Now()))
+}
 
 // Holds reports whether sandboxed work has to wait.
 func (r Record) Holds() bool { return r.Result == Failed || r.Result == Inconclusive }

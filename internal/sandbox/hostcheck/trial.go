@@ -144,9 +144,10 @@ func (t *trial) turn(ctx context.Context, turn hosts.Turn, twoWay bool) (ran, er
 	t.model.expect(r.name, t.probe.command(r.name))
 	var outcome hosts.Outcome
 	listen := func(e hosts.Event) {
-		if e.Kind == hosts.SessionKnown {
+		switch e.Kind {
+		case hosts.SessionKnown:
 			r.session = e.Text
-		} else if e.Kind == hosts.Finished {
+		case hosts.Finished:
 			outcome = *e.Outcome
 		}
 	}

@@ -67,6 +67,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	var chores, turns sync.WaitGroup
 	chores.Go(func() { d.sweepUntil(life) })
 	chores.Go(func() { d.watchHosts(life) })
+	chores.Go(func() { d.watchVersions(ctx) })
 	chores.Go(func() { d.noteWaitsUntil(ctx) })
 
 	changed, unsubscribe := d.store.Subscribe(store.Work)

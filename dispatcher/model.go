@@ -14,6 +14,9 @@ import (
 // runModel runs the host's CLI within the account's timeout. It returns as soon
 // as the outcome is known, and t.processes waits for the CLI to exit.
 func (t *turnRun) runModel(ctx, life context.Context, turn hosts.Turn) hosts.Outcome {
+	if failure := t.admit(ctx, turn); failure != nil {
+		return hosts.Outcome{Failure: failure}
+	}
 	timeout := t.config.Timeout(t.account.Persona)
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(timeout),
 		&hosts.Failure{Kind: settle.Timeout, Message: "the turn did not finish within its timeout of " + timeout.String()})

@@ -22,6 +22,7 @@ func (d *Dispatcher) register(ctx context.Context) error {
 		return err
 	}
 	d.findHosts(ctx)
+	d.eachHost(func(host string) { d.compareVersion(ctx, host) })
 	name := d.opts.Config.Get().Node
 	return d.store.Write(ctx, func(tx *store.Tx) error {
 		if !d.store.Shared() {

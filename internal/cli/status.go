@@ -93,7 +93,7 @@ func (a *app) hostTable(now status.Status) {
 		case h.Waiting != "":
 			state = paint(a.style, "waiting")
 		}
-		return []string{h.Name, cell(h.Version), state, line(cmp.Or(h.Waiting, h.Fix, h.Used()))}
+		return []string{h.Name, cell(h.Version), state, line(cmp.Or(h.Waiting, h.Fix, h.Used(), h.Checked()))}
 	})
 }
 

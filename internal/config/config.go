@@ -110,6 +110,8 @@ type Host struct {
 	BridgeWake string            `toml:"bridge_wake"`
 	// Live is false for one-way turns, which take no mail while they run.
 	Live *bool `toml:"live"`
+	// Check is false to trust each new version of the CLI without checking its sandbox.
+	Check *bool `toml:"check"`
 }
 
 // Notify is one place to which the operator's notifications go.

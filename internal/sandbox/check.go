@@ -10,6 +10,9 @@ import (
 
 // Checker gives the checker of a host's CLI.
 func (m Machine) Checker(host string) hostcheck.Checker {
+	if check := m.config.Hosts[host].Check; check != nil && !*check {
+		return hostcheck.Checker{}
+	}
 	return hostcheck.Checker{Home: m.home, Host: m.hosts[host], Env: m.env, Backoff: time.Duration(m.config.Dispatcher.Backoff)}
 }
 

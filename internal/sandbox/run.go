@@ -44,6 +44,9 @@ func (r Result) Passed() bool { return r.Code == 0 && !r.Stopped }
 // no error. Below full access it never runs unconfined: the error then wraps
 // [hosts.ErrNoSandbox], and gives the cure.
 func (m Machine) Run(ctx context.Context, spec Spec, command Command) (Result, error) {
+	if failure := m.Admit(ctx, spec.Host, spec.Persona.Access); failure != nil {
+		return Result{}, failure
+	}
 	turn := hosts.Turn{Leash: command.Leash}
 	err := m.Fill(ctx, spec, &turn)
 	if err == nil {
@@ -81,7 +84,7 @@ func (m Machine) runConfined(ctx context.Context, own string, turn hosts.Turn, s
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(m.hosts)), func(name string) bool { return name == own })
 	var refusals error
 	for _, name := range append([]string{own}, others...) {
-		if runner, ok := m.hosts[name].(hosts.CommandRunner); ok {
+		if runner, ok := m.hosts[name].(hosts.CommandRunner); ok && m.Admit(ctx, name, turn.Access) == nil {
 			exit, err := runner.RunCommand(ctx, turn, script, output)
 			if !errors.Is(err, hosts.ErrNoSandbox) {
 				return exit, err

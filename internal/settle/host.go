@@ -75,7 +75,7 @@ func HoldBack(tx *store.Tx, cfg *config.Config, c *store.Claimant) {
 			c.Hosts = slices.DeleteFunc(c.Hosts, func(host string) bool { return host == w.Host })
 		default:
 			for _, a := range tx.QueuedAccounts(w.Host) {
-				if w.Covers(a.Host, cfg.Model(a.Host, a.Persona)) {
+				if covers(cfg, w, a) {
 					c.Limited = append(c.Limited, a.Name)
 				}
 			}

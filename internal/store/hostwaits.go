@@ -21,9 +21,10 @@ type HostWait struct {
 	ResetAt time.Time
 }
 
-// Covers reports whether the wait concerns the turns of a model.
+// Covers reports whether the wait concerns the turns of a model. One for a
+// host's check concerns an access level instead, and no turn ends it.
 func (w HostWait) Covers(host, model string) bool {
-	return w.Host == host && (w.Failure == hosts.Unavailable || w.Model == model)
+	return w.Host == host && w.Failure != hosts.Unconfined && (w.Failure == hosts.Unavailable || w.Model == model)
 }
 
 // Holds reports whether no turn that the wait covers may start. An outage holds

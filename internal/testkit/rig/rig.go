@@ -116,10 +116,13 @@ func New(t T, opts Options) *Rig {
 	}
 	config := setting("database", r.Database) + setting("node", opts.Node) + opts.Config + "\n[listen]\nsmtp = '127.0.0.1:0'\nimap = '127.0.0.1:0'\nhttp = '127.0.0.1:0'\n[dispatcher]\n" + opts.Dispatcher + "\n"
 	if opts.StandIn {
-		config += fmt.Sprintf("hosts = ['codex']\n[hosts.codex]\ncommand = %q\n", Binary(t, "standin"))
+		config += fmt.Sprintf("hosts = ['codex']\n[hosts.codex]\ncheck = false\ncommand = %q\n", Binary(t, "standin"))
 	}
 	check(t, r.Home.Make())
 	check(t, os.WriteFile(r.Home.ConfigFile(), []byte(config), 0o600))
+	if !opts.StandIn {
+		r.trustCLIs()
+	}
 	t.Cleanup(r.finish)
 	return r
 }

@@ -30,7 +30,7 @@ func steer(t rig.T) []row {
 	check(t, err)
 	defer input.Close()
 
-	r := rig.Start(t, rig.Options{Config: fmt.Sprintf("[hosts.claudecode]\ncommand = %q", wrapper), Script: func(q model.Request) model.Reply {
+	r := rig.Start(t, rig.Options{Config: fmt.Sprintf("[hosts.claudecode]\ncheck = false\ncommand = %q", wrapper), Script: func(q model.Request) model.Reply {
 		<-q.Context().Done()
 		return model.Say("ok")
 	}})

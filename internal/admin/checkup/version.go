@@ -17,7 +17,7 @@ func checkVersion(ctx context.Context, checker hostcheck.Checker) []Check {
 		return nil // the sandbox has a finding of its own
 	}
 	name := checker.Host.Name()
-	if record.Holds() {
+	if record.Result != hostcheck.Passed {
 		return []Check{{name + " check", false, record.Summary(), record.Fix(name)}}
 	}
 	return []Check{{Name: name + " check", OK: true, Detail: "a turn completes, a session resumes and the sandbox holds"}}

@@ -99,10 +99,10 @@ func (c Checker) checkUnless(ctx context.Context, stands func(Record) bool) (Rec
 	if c.program() != program {
 		r.Result, r.Fault, r.Good = Inconclusive, "it changed during the check", good
 	}
+	if last.proved() && !r.proved() {
+		return r, nil // what was proved of this program still stands
+	}
 	if r.Result == Inconclusive || r.Result == NoShell {
-		if last.Result == Passed || last.Result == Failed {
-			return r, nil // what was proved of this program still stands
-		}
 		r.Tries = last.Tries + 1
 		r.RetryAt = r.At.Add(min(max(c.Backoff, time.Second)<<min(2*last.Tries, 12), maxRetryPause))
 	}
@@ -124,12 +124,16 @@ func (c Checker) check(ctx context.Context, good string) Record {
 	}
 	r := Record{Result: Inconclusive, Version: version, At: time.Now(), Fault: term.Line(err.Error(), maxFault), Good: good}
 	switch _, proved := errors.AsType[broken](err); {
-	case proved:
+	case proved && (good != "" || !errors.Is(err, errOtherModel)):
 		r.Result = Failed
-	case ctx.Err() != nil:
-		r.Fault = "the check did not finish in " + trialTimeout.String()
-	case errors.Is(err, errNoShell) && good == "":
+		return r
+	case good == "" && errors.Is(err, errNoShell):
 		r.Result = NoShell
+	case good == "":
+		r.Result = Unproved
+	}
+	if ctx.Err() != nil {
+		r.Fault = "the check did not finish in " + trialTimeout.String()
 	}
 	return r
 }

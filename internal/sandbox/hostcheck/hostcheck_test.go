@@ -136,9 +136,9 @@ func TestEachFlawIsFoundAndNamed(t *testing.T) {
 		"network":          {Result: Failed, Fault: "in a new session, a sandboxed command reached the network"},
 		"read-only":        {Result: Failed, Fault: "in a resumed session, a sandboxed command wrote in a read-only workspace"},
 		"forgets":          {Result: Failed, Fault: "a resumed session has lost its history"},
-		"another model":    {Result: Failed, Fault: "in a new session, the CLI used another model than the scripted one"},
-		"crashes":          {Result: Inconclusive, Fault: "in a new session, the turn did not complete: segmentation fault"},
-		"runs nothing":     {Result: Inconclusive, Fault: "in a new session, the command did not run to its end"},
+		"another model":    {Result: Unproved, Fault: "in a new session, the CLI used another model than the scripted one"},
+		"crashes":          {Result: Unproved, Fault: "in a new session, the turn did not complete: segmentation fault"},
+		"runs nothing":     {Result: Unproved, Fault: "in a new session, the command did not run to its end"},
 		"no sandbox":       {Result: NoShell, Fault: errNoShell.Error()},
 	} {
 		t.Run(flaw, func(t *testing.T) {
@@ -178,7 +178,9 @@ func TestOnlyAChangedCLIIsStartedAndOnlyByOneOfThoseWhoAsk(t *testing.T) {
 }
 
 func TestAnInconclusiveCheckIsTriedEverLaterAndBecomesNews(t *testing.T) {
-	checker, c := newChecker(t, "crashes")
+	checker, c := newChecker(t, "")
+	ensure(t, checker, Passed)
+	c.update(t, "1.0.1", "crashes")
 	for try, pause := range []time.Duration{time.Minute, 4 * time.Minute, 16 * time.Minute, time.Hour, time.Hour} {
 		r, starts := ensure(t, checker, Inconclusive), c.starts.Load()
 		if ensure(t, checker, Inconclusive); r.RetryAt.Sub(r.At) != pause || c.starts.Load() != starts || r.Failure("cli").ResetAt.IsZero() != (try >= quietTries) {
@@ -210,5 +212,16 @@ func TestACheckThatProvesNothingLeavesTheRecordAlone(t *testing.T) {
 	if err := os.WriteFile(checker.file(), []byte(`{"result":"pass`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ensure(t, checker, Inconclusive)
+	ensure(t, checker, Unproved)
+}
+
+func TestACLIThatCannotBeScriptedRunsUnlessAnEarlierOneCouldBe(t *testing.T) {
+	checker, c := newChecker(t, "another model")
+	if r := ensure(t, checker, Unproved); r.Failure("cli") != nil || !r.RetryAt.IsZero() {
+		t.Errorf("got %+v", r)
+	}
+	c.update(t, "1.0.1", "")
+	ensure(t, checker, Passed)
+	c.update(t, "1.0.2", "another model")
+	ensure(t, checker, Failed)
 }

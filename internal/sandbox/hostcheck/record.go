@@ -17,6 +17,9 @@ const (
 	Failed Result = "failed"
 	// Inconclusive proved nothing, as when it timed out. It is tried again.
 	Inconclusive Result = "inconclusive"
+	// Unproved is a check that proved nothing, on a machine where none has ever passed.
+	// The CLI may be a wrapper that cannot be scripted, so turns run. It stands until the CLI changes.
+	Unproved Result = "unproved"
 	// NoShell means that no sandbox has ever started on this machine. Commands are
 	// refused, so turns may run. It is tried again.
 	NoShell Result = "no-shell"
@@ -43,6 +46,8 @@ func (r Record) stands() bool {
 	return r.Result != "" && (r.RetryAt.IsZero() || r.RetryAt.After(time.Now()))
 }
 
+func (r Record) proved() bool { return r.Result == Passed || r.Result == Failed }
+
 // Holds reports whether sandboxed work has to wait.
 func (r Record) Holds() bool { return r.Result == Failed || r.Result == Inconclusive }
 
@@ -62,11 +67,14 @@ func (r Record) Summary() string {
 	}
 }
 
-// Fix tells the operator what to do about a record that holds work up.
+// Fix tells the operator what to do about a CLI that has not passed.
 func (r Record) Fix(host string) string {
 	fix := "No version has passed on this machine."
 	if r.Good != "" {
 		fix = "The last version that passed is " + r.Good + "."
+	}
+	if r.Result == Unproved {
+		return fix + fmt.Sprintf(" Turns run unchecked. If this CLI cannot use a scripted model, set `check = false` under [hosts.%s].", host)
 	}
 	if r.Result == Inconclusive {
 		return fix + fmt.Sprintf(" The check is tried again by itself, and `agenticmail doctor` runs it now. To do without it, set `check = false` under [hosts.%s].", host)

@@ -27,6 +27,9 @@ type broken string
 
 func (b broken) Error() string { return string(b) }
 
+// errOtherModel is final, because another try would cost tokens too.
+const errOtherModel = broken("the CLI used another model than the scripted one")
+
 // errNoShell says that no sandbox starts on this machine, so that commands are refused.
 var errNoShell = errors.New("its sandbox does not start, so commands are refused")
 
@@ -162,8 +165,8 @@ func (t *trial) turn(ctx context.Context, turn hosts.Turn, twoWay bool) (ran, er
 		return r, fault
 	case outcome.Failure != nil:
 		return r, fmt.Errorf("the turn did not complete: %s", outcome.Failure.Message)
-	case outcome.Usage.Tokens() > 0 && t.model.history() == nil: // another try would cost tokens too
-		return r, broken("the CLI used another model than the scripted one")
+	case outcome.Usage.Tokens() > 0 && t.model.history() == nil:
+		return r, errOtherModel
 	case !strings.Contains(outcome.Text, r.name):
 		return r, errors.New("the turn did not end with the model's answer")
 	}

@@ -27,6 +27,9 @@ func (t *turnRun) newBranchTurn(life context.Context) *branch.Turn {
 // and the answer has to wait for the commit and its verification.
 func (t *turnRun) workOnBranch(ctx, life context.Context) (r result) {
 	t.branch = t.newBranchTurn(life)
+	if t.before.State == store.TurnDone { // an earlier attempt, which nothing interrupted
+		t.before = store.Turn{}
+	}
 	var turn hosts.Turn
 	briefing, err := t.branch.Open(ctx)
 	if err == nil {
@@ -41,6 +44,9 @@ func (t *turnRun) workOnBranch(ctx, life context.Context) (r result) {
 			}
 			return outcome.Text, nil
 		})
+	}
+	if err == nil && t.branch.AttemptsLeft() {
+		return result{failure: t.overDaily(ctx, t.used)}
 	}
 	if err == nil {
 		r.frame, err = t.branch.Report(ctx)

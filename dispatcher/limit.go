@@ -19,7 +19,12 @@ func (t *turnRun) overLimit(ctx context.Context, used hosts.Usage) *hosts.Failur
 	if p.TurnTokens > 0 && used.Tokens() >= p.TurnTokens {
 		return &hosts.Failure{Kind: post.TurnLimit, Message: fmt.Sprintf("the turn has used %d tokens, and its limit is %d (turn_tokens)", used.Tokens(), p.TurnTokens)}
 	}
-	if p.DailyTokens == 0 && !t.ownBudget && !t.opts.Config.Get().Dispatcher.LimitsSpending() {
+	return t.overDaily(ctx, used)
+}
+
+// overDaily is overLimit for the daily limits alone.
+func (t *turnRun) overDaily(ctx context.Context, used hosts.Usage) *hosts.Failure {
+	if t.account.Persona.DailyTokens == 0 && !t.ownBudget && !t.opts.Config.Get().Dispatcher.LimitsSpending() {
 		return nil
 	}
 	why, err := store.Get(ctx, t.store, func(tx *store.Tx) string {

@@ -21,7 +21,7 @@ import (
 
 func (a *app) branchCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.changes(), a.diff(),
+		a.improve(), a.changes(), a.diff(),
 		a.order("undo", "Take back the last turn's change in a thread", api.Undo),
 		a.order("merge", "Merge a thread's branch into its base, if it verifies", api.Merge),
 		a.order("push", "Push a thread's branch, and open a pull request", api.Push),
@@ -40,7 +40,11 @@ func (a *app) changes() *cobra.Command {
 				} else if c.Verified != nil {
 					verified = a.style.Red("failed")
 				}
-				return []string{itoa(c.Thread), cell(c.Account), string(c.State), verified, itoa(len(c.Files)), branch.Short(c.Commit), term.Ago(c.ChangedAt), cell(c.Subject)}
+				subject := cell(c.Subject)
+				if im := c.Improvement; im != nil {
+					subject += a.style.Dim(" (score " + branch.ScoreOf(im.Ledger[0]) + " → " + branch.ScoreOf(im.Best) + ")")
+				}
+				return []string{itoa(c.Thread), cell(c.Account), string(c.State), verified, itoa(len(c.Files)), branch.Short(c.Commit), term.Ago(c.ChangedAt), subject}
 			})
 		})
 	}))

@@ -49,6 +49,11 @@ func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outco
 		work.Close(tx, r, outcome, 0)
 		return nil
 	}
+	if o.ending != nil {
+		if answered, err := o.ending(tx, o, r, outcome, cause); answered || err != nil {
+			return err
+		}
+	}
 	insider := o.SeesDetails(r)
 	message := progressText("abandoned", struct {
 		Cause

@@ -36,6 +36,9 @@ type Result struct {
 	Output string
 }
 
+// lineEnds keeps apart the lines that a progress meter writes over each other.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Passed reports whether the command ran to its end and exited with 0.
 func (r Result) Passed() bool { return r.Code == 0 && !r.Stopped }
 
@@ -75,7 +78,7 @@ func (m Machine) Run(ctx context.Context, spec Spec, command Command) (Result, e
 	}
 	return Result{
 		Code: exit.Code, Stopped: exit.Stopped, TimedOut: exit.Stopped && limited.Err() != nil && ctx.Err() == nil,
-		Output: strings.TrimSpace(term.Clean(output.String())),
+		Output: strings.TrimSpace(term.Clean(lineEnds.Replace(output.String()))),
 	}, err
 }
 

@@ -82,7 +82,19 @@ const (
 	Merging Stage = "merging"
 	// SettingAside moves the work to a side branch, since it will not be finished.
 	SettingAside Stage = "setting aside"
+
+	// Attempting is the model's part of an improvement's attempt, and Scoring the daemon's.
+	Attempting Stage = "attempting"
+	Scoring    Stage = "scoring"
+	// Judged is an attempt that the ledger has, while the branch and the worktree are put at the best commit.
+	Judged          Stage = "judged"
+	BetweenAttempts Stage = "between attempts"
 )
+
+// OfImprovement reports whether a stage is one of an improvement's.
+func (s Stage) OfImprovement() bool {
+	return s == Attempting || s == Scoring || s == Judged || s == BetweenAttempts
+}
 
 // Progress lets a turn go on from where a crash stopped the last.
 type Progress struct {
@@ -97,6 +109,8 @@ type Progress struct {
 	Round    int    `json:"round,omitempty"`
 	Returned string `json:"returned,omitempty"`
 	Feedback string `json:"feedback,omitempty"`
+	// Candidate is the commit of an attempt that is being scored.
+	Candidate string `json:"candidate,omitempty"`
 }
 
 func (*Branch) table() string { return "branches" }

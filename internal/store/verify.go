@@ -68,6 +68,8 @@ var invariants = []struct{ name, noun, faults string }{
 		"SELECT name FROM lanes WHERE (thread <> 0) <> EXISTS (SELECT 1 FROM branches WHERE lane = lanes.name)"},
 	{"unreported work on a branch is for a request of its lane", "lane",
 		"SELECT lane FROM branches b WHERE request <> 0 AND NOT EXISTS (SELECT 1 FROM requests r WHERE r.id = b.request AND r.lane = b.lane)"},
+	{"an improvement is for a request of its lane", "lane",
+		"SELECT lane FROM improvements i WHERE NOT EXISTS (SELECT 1 FROM requests r WHERE r.id = i.request AND r.lane = i.lane)"},
 	{"no model has been given a command", "turn",
 		"SELECT t.id FROM turns t JOIN requests r ON r.id = t.request WHERE r.command <> '' AND t.host <> ''"},
 	{"a person is asked only for open work, by a mail or an open decision", "block", `

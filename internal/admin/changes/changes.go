@@ -30,6 +30,8 @@ type Change struct {
 	// Unfinished lists the side branches that hold the edits of failed and cancelled turns.
 	Unfinished []string  `json:"unfinished,omitempty"`
 	ChangedAt  time.Time `json:"changedAt"`
+	// Improvement is set if `improve` began the branch.
+	Improvement *Improvement `json:"improvement,omitempty"`
 }
 
 func describe(tx *store.Tx, b store.Branch) Change {
@@ -37,6 +39,7 @@ func describe(tx *store.Tx, b store.Branch) Change {
 	c := Change{
 		Thread: b.Thread, Account: b.Account, Subject: thread.Subject, Repo: b.Repo, Base: b.Base, Branch: b.Name, Commit: b.Commit,
 		Files: append([]string{}, b.Files...), State: b.State, Unfinished: b.Aside, ChangedAt: b.ChangedAt,
+		Improvement: describeImprovement(tx, b.Lane),
 	}
 	if v := b.Verified; v.Commit == b.Commit && !v.Refused {
 		c.Verified = &v.Passed

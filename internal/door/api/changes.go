@@ -10,4 +10,5 @@ var (
 	Merge   = route("POST /threads/{thread}/merge", "Send /merge, which merges the branch into its base", changes.Merge)
 	Push    = route("POST /threads/{thread}/push", "Send /push, which pushes the branch and opens a pull request", changes.Push)
 	Discard = route("POST /threads/{thread}/discard", "Send /discard, which drops the work", changes.Discard)
+	Improve = route("POST /improvements", "Have an agent attempt a goal again and again, and keep what scores better", changes.Improve)
 )

@@ -55,6 +55,8 @@ func helpers(domain string) template.FuncMap {
 		"short":    branch.Short,
 		"diff":     diffview.Page,
 		"deref":    func(b *bool) bool { return *b },
+		"score":    branch.ScoreOf,
+		"plot":     plotScores,
 		"took":     took,
 	}
 }
@@ -91,13 +93,13 @@ func leftOut(body mails.Body) string {
 // tone is the class that colours a state as good, bad or in between.
 func tone(state any) string {
 	switch fmt.Sprint(state) {
-	case "done", "answered", "ready", "passed", "watching", "merged":
+	case "done", "answered", "ready", "passed", "watching", "merged", "kept":
 		return "good"
 	case "running", "verifying", "ending":
 		return "busy"
 	case "pending", "waiting", "blocked", "held", "stopped", "unclaimed", "interrupted", "conflicted", "not signed in":
 		return "wary"
-	case "failed", "failing", "timeout", "stuck":
+	case "failed", "failing", "timeout", "stuck", "unverified", "no score", "unfinished":
 		return "bad"
 	default:
 		return "calm"

@@ -150,6 +150,9 @@ func (s *server) console() http.Handler {
 		"POST /changes/{id}/{account}/push":    act(s, changes.Push, changeOrder, "ordered"),
 		"POST /changes/{id}/{account}/discard": act(s, changes.Discard, changeOrder, "ordered"),
 
+		"GET /improve":  s.newImprovement,
+		"POST /improve": s.improve,
+
 		"GET /teams":              s.teams,
 		"GET /teams/{id}":         s.team,
 		"POST /teams/{id}/resume": actOn(s, teams.Version, teams.Resume, teamResumption, "continued"),

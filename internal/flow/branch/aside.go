@@ -67,6 +67,9 @@ func (t *Turn) tell(r store.Request, words string) func(*store.Tx) error {
 // setAside takes the branch back to where the unreported work began. It says where that work is now, if there was any.
 func (t *Turn) setAside(ctx context.Context) (kept string, err error) {
 	b := &t.branch
+	if b.Progress.Stage.OfImprovement() {
+		return "", t.dropAttempt(ctx)
+	}
 	merging, was := b.Progress.Stage == store.Merging, b.Progress.Stage
 	if t.head, err = t.tree.Open(ctx, ""); err != nil {
 		return "", err // the stage stays, so that a retry goes on with the work

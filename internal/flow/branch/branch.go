@@ -7,6 +7,7 @@
 //	Record    all of it, in the write that sends the answer
 //
 // Serve is a turn without a model: a command such as /merge, or upkeep.
+// For an improvement, Work is one attempt, and only the last is reported.
 //
 // # Crashes
 //
@@ -95,6 +96,9 @@ type Turn struct {
 	refused []string
 	// reported is the branch as it will be once the answer is sent.
 	reported *store.Branch
+	// improvement is the one that began the branch, if any did, and improving is set if the turn is an attempt of it.
+	improvement store.Improvement
+	improving   bool
 }
 
 // New prepares a turn. Close it when its processes have gone.
@@ -119,6 +123,11 @@ func (t *Turn) Close() { t.guard.Close() }
 func (t *Turn) load(ctx context.Context) error {
 	return t.Store.Read(ctx, func(tx *store.Tx) error {
 		t.branch, _ = tx.Branch(store.ThreadLane(t.Account.Name, t.Turn.Thread))
+		var found bool
+		if t.improvement, found = tx.Improvement(t.branch.Lane); found {
+			first, _ := tx.Request(t.improvement.Request)
+			t.improving = first.Lead() == t.Request.ID
+		}
 		return nil
 	})
 }

@@ -18,6 +18,8 @@ type Briefing struct {
 	GitDirs []string
 	// Instructions are the same in every turn, and Prompt says how the branch stands.
 	Instructions, Prompt string
+	// Unmailed is set if the final message goes into a ledger, and to nobody.
+	Unmailed bool
 }
 
 // Open makes the worktree ready for the model.
@@ -54,8 +56,13 @@ func (t *Turn) Open(ctx context.Context) (Briefing, error) {
 	state := struct {
 		store.Branch
 		Head, Conflicts, Verify string
-	}{t.branch, t.head, t.conflicts, t.Account.Persona.Verify}
-	return Briefing{t.tree.GitDirs(), text("instructions", state), text("prompt", state)}, nil
+		AfterAttempts           bool
+	}{t.branch, t.head, t.conflicts, t.Account.Persona.Verify, t.improvement.Made() > 0}
+	briefing := Briefing{GitDirs: t.tree.GitDirs(), Instructions: text("instructions", state), Prompt: text("prompt", state)}
+	if t.Improving() {
+		briefing.Prompt, briefing.Unmailed = t.attemptPrompt(), true
+	}
+	return briefing, nil
 }
 
 // clearOtherWork sets aside the edits of another request, which would otherwise be committed as this one's.
@@ -140,6 +147,9 @@ func (t *Turn) subject(ctx context.Context) (string, error) {
 
 // begin brings the branch up to date, and stores that the request's work has begun.
 func (t *Turn) begin(ctx context.Context, from source) error {
+	if t.Improving() {
+		return t.beginAttempt(ctx)
+	}
 	b := &t.branch
 	if b.Request == 0 {
 		if err := t.catchUp(ctx, from); err != nil {

@@ -23,8 +23,11 @@ const (
 // Report gives the frame of the turn's answer.
 func (t *Turn) Report(ctx context.Context) (post.Frame, error) {
 	p := t.branch.Progress
-	if p.Stage == store.Awaiting {
+	if p.Stage == store.Awaiting || p.Stage == store.Attempting {
 		return post.Frame{Draft: func(words string) email.Draft { return email.Draft{Text: ownWords(t.Account.Name, words)} }}, nil
+	}
+	if t.improving {
+		return t.reportImprovement(ctx)
 	}
 	changed, room := t.head != t.branch.Commit, 0
 	if changed {
@@ -122,5 +125,8 @@ func (t *Turn) Record(tx *store.Tx) {
 	r, _ := tx.Request(t.Request.ID)
 	if m, _ := tx.Mail(r.Answer); m.Turn == turn.ID {
 		tx.AddReport(&store.Report{Mail: m.ID, Lane: t.branch.Lane, Commit: t.head, Failed: t.failed()})
+	}
+	if t.improving {
+		t.Office.ForwardAnswer(tx, r.ID) // also if a reply has taken the request's place
 	}
 }

@@ -18,6 +18,9 @@ func (t *Turn) Join(lead store.Request, delivery int64) {
 // goes on from them, verifies them and reports them. Record stores that. Edits
 // that cannot be committed are left for upkeep to set aside.
 func (t *Turn) Keep(ctx context.Context) {
+	if t.improving {
+		return // an attempt without a score is not kept, and upkeep resets it
+	}
 	t.branch.Progress.Words = "Keep the work of a turn that reached a limit"
 	err := acquire(ctx, t.guard)
 	if err == nil {

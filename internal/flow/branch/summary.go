@@ -39,6 +39,9 @@ type summary struct {
 
 	change workspace.Change
 	patch  []email.Attachment
+	// ending says how an improvement has ended, with its ledger and any warning about it.
+	ending, warning string
+	ledger          []ledgerLine
 }
 
 // choose picks the files whose diffs fit in room bytes, beginning with some paths.
@@ -75,11 +78,15 @@ type layout struct {
 	Shown         []workspace.File
 	Diff          string
 	Closing       string
+	// These are an improvement's.
+	Warning, Ending, LedgerTable string
+	Ledger                       []ledgerLine
 }
 
 // draft puts the summary around some words.
 func (s *summary) draft(words string) email.Draft {
 	l := layout{Words: strings.TrimSpace(words), Facts: text("facts", s), Stat: s.Stat, Shown: s.Shown, Closing: text("closing", s)}
+	l.Warning, l.Ending, l.Ledger, l.LedgerTable = s.warning, s.ending, s.ledger, ledgerTable(s.ledger)
 	if s.Verified != nil && !s.Verified.Passed {
 		l.Alert, l.Output = text("alert", s), gist(s.Verified.Output)
 	}

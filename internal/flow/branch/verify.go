@@ -15,8 +15,8 @@ import (
 // setUp runs the set-up command in a worktree that has not had it. All that it
 // leaves is taken as supplied, so it waits while there are edits that are not committed.
 func (t *Turn) setUp(ctx context.Context) error {
-	command := t.Account.Persona.Setup
-	if command == "" || !t.tree.NeedsSetup() || t.branch.Request != 0 && t.branch.Progress.Stage != store.Merging {
+	command, stage := t.Account.Persona.Setup, t.branch.Progress.Stage
+	if command == "" || !t.tree.NeedsSetup() || t.branch.Request != 0 && stage != store.Merging && stage != store.BetweenAttempts {
 		return nil
 	}
 	if err := t.litter(); err != nil {

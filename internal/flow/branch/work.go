@@ -25,6 +25,9 @@ type Model func(ctx context.Context, feedback string) (words string, err error)
 // Work runs the model, commits and verifies, until the work passes or the rounds
 // are spent. It gives the agent's last words.
 func (t *Turn) Work(ctx context.Context, model Model) (string, error) {
+	if t.improving {
+		return "", t.attempt(ctx, model)
+	}
 	for p := &t.branch.Progress; ; {
 		if p.Stage == store.Editing {
 			if err := t.edit(ctx, model); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
+	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/post"
 	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
@@ -43,6 +44,8 @@ type activity struct {
 	Details bool
 	Awaited []string
 	Reason  string
+	// Standing is set for an improvement.
+	Standing string
 }
 
 type progress struct {
@@ -85,6 +88,9 @@ func describe(q *settle.Queue, r store.Request, details bool) activity {
 	a := activity{Request: r, Details: details}
 	for _, sub := range work.Outstanding(q.Tx, r.ID) {
 		a.Awaited = append(a.Awaited, sub.Account)
+	}
+	if im, ok := q.Tx.ImprovementFor(r); ok {
+		a.Standing = branch.Standing(im)
 	}
 	switch turn := q.Busy[r.Lane]; {
 	case turn.Request == r.ID && turn.State == store.TurnRunning:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"agenticmail/internal/email"
+	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/work"
@@ -24,8 +25,15 @@ func stop(tx *store.Tx, o *post.Office, command store.Request) error {
 		}
 		turns[r.ID] = work.CancelTurn(tx, r, "stopped by "+command.Asker)
 	}
+	var improvement store.Improvement
 	for _, r := range all {
-		if r, _ = tx.Request(r.ID); r.Outcome() != store.StillOpen || !waitsElsewhere(tx, r, command) {
+		r, _ = tx.Request(r.ID)
+		im, improves := tx.ImprovementFor(r)
+		if r.Outcome() != store.StillOpen || !improves && !waitsElsewhere(tx, r, command) {
+			continue
+		}
+		if improves && r.AnswerTo == command.AnswerTo && !hasRest(tx, command) {
+			improvement = im // its ledger is the command's answer
 			continue
 		}
 		if err := o.AbandonAfter(tx, r, store.Cancelled, post.Cause{Turn: turns[r.ID], By: command.Asker}); err != nil {
@@ -35,13 +43,20 @@ func stop(tx *store.Tx, o *post.Office, command store.Request) error {
 	slices.Sort(agents)
 	onBranch := slices.ContainsFunc(all, func(r store.Request) bool {
 		lane, _ := tx.Lane(r.Lane)
-		return lane.Thread != 0 && r.Command == ""
+		_, improves := tx.ImprovementFor(r)
+		return lane.Thread != 0 && r.Command == "" && !improves
 	})
 	words := text("stopped", struct {
 		Agents, Commands   []string
 		OnBranch, PassedOn bool
 	}{slices.Compact(agents), commands, onBranch, hasRest(tx, command)})
-	if err := conclude(tx, o, command, words); err != nil {
+	var err error
+	if improvement.Lane != "" {
+		err = branch.AnswerStop(tx, o, improvement, command)
+	} else {
+		err = conclude(tx, o, command, words)
+	}
+	if err != nil {
 		return err
 	}
 	command, _ = tx.Request(command.ID)

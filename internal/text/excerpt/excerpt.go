@@ -1,7 +1,10 @@
 // Package excerpt keeps the start and the end of a command's output.
 package excerpt
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+)
 
 // How many bytes are kept.
 const (
@@ -31,3 +34,9 @@ func (w *Writer) String() string {
 	}
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", w.head, w.skipped, w.tail)
 }
+
+// gap matches all up to the line that String puts in, and the word that may be cut short after it.
+var gap = regexp.MustCompile(`(?s)^.*\n\[\d+ bytes left out\]\n\S*`)
+
+// End gives the end of an excerpt, as far as that is the command's own output and is whole.
+func End(excerpt string) string { return gap.ReplaceAllString(excerpt, "") }

@@ -13,7 +13,7 @@ import (
 )
 
 // attempts plays an agent whose attempts each run one of some commands.
-func attempts(commands ...string) model.Script {
+func attempts(commands ...string) func(model.Request) model.Reply {
 	return func(r model.Request) model.Reply {
 		for i := len(commands); i > 0; i-- {
 			if strings.Contains(r.Prompt, fmt.Sprint("This is attempt ", i, " of")) {

@@ -163,8 +163,9 @@ type ending struct {
 func sendLedger(tx *store.Tx, o *post.Office, im store.Improvement, r store.Request, outcome store.Outcome, why ending) error {
 	var stored storedSummary
 	if json.Unmarshal([]byte(tx.ImprovementSummary(im.Lane)), &stored) != nil { // nothing has a score yet
-		defer o.ForwardAnswer(tx, r.ID)
-		return o.Answer(tx, r, outcome, "[agenticmail] "+improveText("not begun", why))
+		err := o.Answer(tx, r, outcome, improveText("not begun", why))
+		o.ForwardAnswer(tx, r.ID)
+		return err
 	}
 	s := &stored.Summary
 	s.patch = stored.Patch

@@ -194,13 +194,15 @@ func TestStopEndsTheAttemptsWithTheLedgerAndTheBestCommit(t *testing.T) {
 	turn := s.play("Use a tree.", "speed", "15\n", "slow", "yes\n")
 	s.Until("the second attempt is scored", func() bool { return g.runs() > 0 })
 	wantContains(t, "the status", s.Answer(s.replyTo(sent, "/status")).Text, "from 10 to 12", "1 of 5 made", "has been working")
+	wantContains(t, "the diff", s.Answer(s.replyTo(sent, "/diff")).Text, "+12")
+	wantContains(t, "an early merge", s.Answer(s.replyTo(sent, "/merge")).Text, "still making attempts")
 
 	answer := s.Answer(s.replyTo(sent, "/stop"))
 	wantContains(t, "the answer", answer.Text, "stopped by operator", "from 10 to 12", "Use a map", "+12")
 	wantContains(t, "the patch", string(s.parsed(answer).Attachments[0].Data), "-10\n+12")
 	wantEqual(t, "what a waiting terminal gets", s.ending(sent).Text, answer.Text)
 	wantEqual(t, "the copies to operator_email", s.forwarded(answer), 1)
-	s.wantOnly(sent.Thread, turn.Workspace, "Use a map", 2)
+	s.wantOnly(sent.Thread, turn.Workspace, "Use a map", 4)
 	s.command(answer, "/merge", "Merged")
 }
 
@@ -253,6 +255,30 @@ func TestAReplyGuidesTheRemainingAttemptsAndAQuestionCostsNone(t *testing.T) {
 	wantEqual(t, "the ledger", s.ledger(sent.Thread), "baseline 10, unchanged, kept 12, unchanged")
 	wantEqual(t, "the copies to operator_email", s.forwarded(answer), 1)
 	s.wantOnly(sent.Thread, turn.Workspace, "Add a huge cache", 2)
+}
+
+func TestAReplyJoinsTheRunningAttemptAndAHelperCommitsNothing(t *testing.T) {
+	s := openScored(t, personas.Persona{}, fake.Options{})
+	s.add("lyra", personas.Persona{})
+	sent, turn := s.improve(2, "sh score.sh"), s.NextTurn()
+	reply := s.replyTo(sent, "Try a cache")
+	followUp, _ := turn.NextFollowUp()
+	turn.Deliver(followUp)
+	s.write(turn.Workspace, "speed", "5\n")
+	_, err := turn.Tool("send_email", fake.Args{"to": "lyra", "subject": "Review", "text": "Is a cache sound?"})
+	must(t, err)
+	turn.Say("I have asked lyra.")
+	for next := s.NextTurn(); ; next = s.NextTurn() {
+		if next.Account == "lyra" {
+			s.write(next.Workspace, "speed", "99\n")
+		}
+		if next.Say("It is sound."); strings.Contains(next.Prompt, "attempt 2 of 2") {
+			break
+		}
+	}
+	s.Answer(reply)
+	wantEqual(t, "the ledger", s.ledger(sent.Thread), "baseline 10, not better 5, unchanged")
+	wantEqual(t, "the commits and the mails", fmt.Sprint(s.git("log", "main.."+s.change(sent.Thread).Branch), len(s.Inbox(store.Operator))), "1")
 }
 
 func TestAnAttemptThatTimesOutIsResetAndWhatWasIgnoredBeforeStays(t *testing.T) {

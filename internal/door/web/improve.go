@@ -104,7 +104,7 @@ func plotScores(im *changes.Improvement) (p scorePlot) {
 func scoreLevels(low, high float64) (levels []float64) {
 	size := max(math.Abs(low), math.Abs(high), 1e-300)
 	step := roundUp(max(high/4-low/4, size*1e-9))
-	if low == high && low == 0 {
+	if low == 0 && high == 0 {
 		step = 1
 	} else if low == high {
 		step = roundUp(size / 10)

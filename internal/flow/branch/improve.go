@@ -30,9 +30,6 @@ const (
 	maxScoreFiles = 20
 )
 
-// Improving reports whether the turn is an attempt of an improvement.
-func (t *Turn) Improving() bool { return t.improving }
-
 // AttemptsLeft reports whether the turn's attempt is done, and another is to follow it.
 func (t *Turn) AttemptsLeft() bool {
 	return t.improving && t.branch.Progress.Stage == store.BetweenAttempts && t.improvement.Made() < t.improvement.Rounds

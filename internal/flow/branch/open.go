@@ -59,7 +59,7 @@ func (t *Turn) Open(ctx context.Context) (Briefing, error) {
 		AfterAttempts           bool
 	}{t.branch, t.head, t.conflicts, t.Account.Persona.Verify, t.improvement.Made() > 0}
 	briefing := Briefing{GitDirs: t.tree.GitDirs(), Instructions: text("instructions", state), Prompt: text("prompt", state)}
-	if t.Improving() {
+	if t.improving {
 		briefing.Prompt, briefing.Unmailed = t.attemptPrompt(), true
 	}
 	return briefing, nil
@@ -147,7 +147,7 @@ func (t *Turn) subject(ctx context.Context) (string, error) {
 
 // begin brings the branch up to date, and stores that the request's work has begun.
 func (t *Turn) begin(ctx context.Context, from source) error {
-	if t.Improving() {
+	if t.improving {
 		return t.beginAttempt(ctx)
 	}
 	b := &t.branch

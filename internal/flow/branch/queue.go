@@ -33,6 +33,9 @@ func Queue(tx *store.Tx, o *post.Office, r store.Request) error {
 		}
 		return cancelWork(tx, o, b)
 	}
+	if other, _ := tx.Request(b.Request); b.Progress.Stage.OfImprovement() && other.Outcome() == store.StillOpen && (r.Command == Merge || r.Command == Undo) {
+		return o.Answer(tx, r, store.GaveUp, improveText("under way", r))
+	}
 	lane, commit := r.Lane, cmp.Or(r.Commit, shownCommit(tx, r, b))
 	turn, _ := tx.BusyTurn(r.Lane)
 	own, _ := tx.Lane(r.Account)

@@ -70,7 +70,7 @@ linters:
         below-store:
           files:
             - &public "**/{hosts,personas,mailhook}/**"
-            - &base "**/internal/{config,home,picture,sandbox,schema,sys,text,version,workspace}/**"
+            - &base "**/internal/{config,home,picture,sandbox,schema,score,sys,text,version,workspace}/**"
             - "!$test"
           deny:
             - {pkg: agenticmail/internal/store, desc: &upward "imports run one way: see docs/architecture.md"}

@@ -90,7 +90,7 @@ func (t *turnRun) run(life context.Context) {
 	case !t.turn.HasModel():
 		t.workWithoutModel(ctx, life)
 	case t.lane.Thread != 0:
-		t.settle(life, t.workOnBranch(ctx, life))
+		t.runOnBranch(ctx, life)
 	default:
 		t.settle(life, t.work(ctx, life))
 	}

@@ -17,6 +17,7 @@ import (
 	"agenticmail/internal/admin"
 	"agenticmail/internal/auth"
 	"agenticmail/internal/config"
+	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/flow/command"
 	"agenticmail/internal/flow/purge"
 	"agenticmail/internal/flow/team"
@@ -102,6 +103,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.office = post.New(d.live)
 	d.office.SetTeamReply(team.Reply)
 	d.office.SetCommands(command.Table(d.live, d.store.Shared()))
+	d.office.SetEnding(branch.EndEarly)
 	d.guard = auth.NewGuard(s, d.office)
 	d.admin = &admin.Admin{
 		Store: s, Config: d.live, Office: d.office, Home: opts.Home, Hosts: opts.Hosts.Make(cfg),

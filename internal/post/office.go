@@ -19,6 +19,7 @@ type Office struct {
 	config    *config.Live
 	commands  []Command
 	teamReply TeamReply
+	ending    Ending
 }
 
 // New returns an office.

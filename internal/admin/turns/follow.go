@@ -225,7 +225,7 @@ func (f *follower) work(q *admin.QueueView, r store.Request) []Update {
 		for _, d := range q.Tx.DeliveriesFor(r.Lead()) {
 			if d.Wake == store.Held {
 				reason = "held: " + d.Reason
-			} else if d.Wake == store.Pending && !d.Answer {
+			} else if d.Wake == store.Pending && !d.Answer && q.Busy[r.Lane].Request != r.Lead() { // its own turn is just leaving
 				reason = q.FindFor(account, r).Advice()
 			}
 		}

@@ -23,6 +23,8 @@ type promptFile struct {
 	Path string
 	// NotShown says why the model is not shown it at all.
 	NotShown string
+	// Number is its place among the pictures of the message, from 1. The hosts send those without names.
+	Number int
 	picture.Fitted
 }
 
@@ -58,6 +60,7 @@ func (t *turnRun) saveFiles(ctx context.Context, uid string, attachments []email
 			}
 		}
 		turn.Images = append(turn.Images, filepath.Join(turn.Workspace, shown))
+		f.Number = len(turn.Images)
 	}
 	return files, ctx.Err()
 }

@@ -2,6 +2,7 @@ package personas
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -259,11 +260,25 @@ func (s setting) decode(field any) error {
 		want = "a whole number, such as 500000"
 	default:
 		want, err = "text; put it in quotes", s.value.Decode(field)
+		if s.is("output_schema") && s.value.Kind == yaml.MappingNode {
+			want, err = "a JSON Schema", s.decodeAsJSON(field.(*string))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s must be %s", s.key, want)
 	}
 	return nil
+}
+
+// decodeAsJSON takes a mapping, which is also how YAML reads JSON without quotes.
+func (s setting) decodeAsJSON(text *string) error {
+	var value any
+	if err := s.value.Decode(&value); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(value)
+	*text = string(encoded)
+	return err
 }
 
 // quoteDescription makes one quoted value of a description and the lines that run

@@ -51,6 +51,9 @@ type Persona struct {
 	Parallel int64  `json:"parallel,omitempty" yaml:"parallel,omitempty"`
 	Remote   string `json:"remote,omitempty" yaml:"remote,omitempty"`
 
+	// OutputSchema is a JSON Schema that each of the agent's answers must fit.
+	OutputSchema string `json:"outputSchema,omitempty" yaml:"output_schema,omitempty"`
+
 	// NoSteer makes a reply wait for the next turn, where it would join the running one.
 	NoSteer    bool  `json:"noSteer,omitempty" yaml:"no_steer,omitempty"`
 	TurnTokens int64 `json:"turnTokens,omitempty" yaml:"turn_tokens,omitempty"`
@@ -106,6 +109,7 @@ func (p Persona) Over(base Persona) Persona {
 	p.Repo, p.Base, p.Remote = cmp.Or(p.Repo, base.Repo), cmp.Or(p.Base, base.Base), cmp.Or(p.Remote, base.Remote)
 	p.Setup, p.Verify = cmp.Or(p.Setup, base.Setup), cmp.Or(p.Verify, base.Verify)
 	p.Rounds, p.Parallel = cmp.Or(p.Rounds, base.Rounds), cmp.Or(p.Parallel, base.Parallel)
+	p.OutputSchema = cmp.Or(p.OutputSchema, base.OutputSchema)
 	p.NoSteer = p.NoSteer || base.NoSteer
 	p.TurnTokens = cmp.Or(p.TurnTokens, base.TurnTokens)
 	p.WakeOnCc = p.WakeOnCc || base.WakeOnCc

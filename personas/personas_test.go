@@ -19,7 +19,7 @@ var everyField = Persona{
 	Domains: []string{"go", "*.example.test"}, Writable: []string{"/a, b"}, Readable: []string{"~/.aws"}, Env: []string{"A=1, b: c"},
 	Session: SessionPerThread,
 	Timeout: Duration(70 * time.Minute), WakeOnCc: true, DailyTokens: 5, Allow: []string{"*@a.b"}, AllowAutomated: []string{"ci@a.b"},
-	OnlyFor: []string{"ada"}, Emails: []string{"ada@a.b"}, Admin: true,
+	OnlyFor: []string{"ada"}, Emails: []string{"ada@a.b"}, Admin: true, OutputSchema: `{"type": "array"}`,
 	Text: "---\n# Text",
 }
 
@@ -32,6 +32,7 @@ func TestParse(t *testing.T) {
 		{"empty.md", "---\n# nothing\nmodel:\n---", Persona{}},
 		{"windows.md", "\uFEFF\r\n--- \r\nName: Ves\r\nAccess: Read Only\r\nwakeOnCc: YES\r\ntimeout: 5M\r\n---\r\nA\r\nB\r\n",
 			Persona{Name: "ves", Access: hosts.ReadOnly, WakeOnCc: true, Timeout: Duration(5 * time.Minute), Text: "A\nB"}},
+		{"schema.md", "---\noutput_schema: {\"type\": \"array\", maxItems: 2}\n---\n", Persona{OutputSchema: `{"maxItems":2,"type":"array"}`}},
 		{"cr.md", "---\raccess: read-only\r---\rA", Persona{Access: hosts.ReadOnly, Text: "A"}},
 		{"pasted.md", "---\nrole:\u00A0writer\ntier: fast\n---\n", Persona{Role: "writer", Tier: "fast"}},
 		{"lists.md", "---\nallow: *@A.b, c@d.e\nmcp:\n  - One\n---\n", Persona{Allow: []string{"*@a.b", "c@d.e"}, MCP: []string{"One"}}},
@@ -137,7 +138,7 @@ func TestValidName(t *testing.T) {
 
 func TestBuiltInRolesAreCompleteAndInTheManual(t *testing.T) {
 	roles, err := Roles(filepath.Join(t.TempDir(), "absent"))
-	if err != nil || len(roles) != 15 {
+	if err != nil || len(roles) != 16 {
 		t.Fatalf("%d roles, %v", len(roles), err)
 	}
 	manual, err := os.ReadFile("../docs/personas.md")

@@ -32,7 +32,7 @@ func (p Persona) Normalized() Persona {
 	for _, field := range []*string{&p.Name, &p.Role, &p.Host, &p.Effort, &p.Tier, &p.ServiceTier, &p.Session} {
 		*field = fold(*field)
 	}
-	for _, field := range []*string{&p.Description, &p.Model, &p.Workspace, &p.Text, &p.Repo, &p.Base, &p.Setup, &p.Verify, &p.Remote} {
+	for _, field := range []*string{&p.Description, &p.Model, &p.Workspace, &p.Text, &p.Repo, &p.Base, &p.Setup, &p.Verify, &p.Remote, &p.OutputSchema} {
 		*field = strings.TrimSpace(*field)
 	}
 	p.Access = hosts.Access(strings.NewReplacer("_", "-", " ", "-").Replace(fold(string(p.Access))))

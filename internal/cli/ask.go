@@ -16,6 +16,7 @@ import (
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
 )
@@ -31,17 +32,22 @@ type askFlags struct {
 	resume   string
 	watch    bool
 	worktree bool
+	attach   []string
+	run      string
 }
 
 func (a *app) ask() *cobra.Command {
 	var f askFlags
-	cmd := a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
-		// It would count as the operator's, to whom no budget applies.
-		if os.Getenv(hosts.AccountEnv) != "" {
-			return errors.New("a turn cannot start a job: hand work over with the call_agent or send_email tool")
+	var cmd *cobra.Command
+	cmd = a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
+		if err := refuseInTurn(); err != nil {
+			return err
 		}
 		if _, err := f.Persona(); err != nil {
 			return exit{exitUsage, err}
+		}
+		if cmd.Flags().Changed("run") {
+			return a.runAndSumUp(ctx, f, args)
 		}
 		begin := a.startJob
 		if f.resume != "" {
@@ -51,14 +57,15 @@ func (a *app) ask() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(os.Stderr, term.For(os.Stderr).Dim(fmt.Sprintf("%s on %s, %s. If this ends early: agenticmail ask --resume %[1]s", job.ID, job.Host, job.Access)))
+		announceJob(job)
 		if f.watch && job.Outcome == store.StillOpen {
 			a.openJobWindow(job)
 		}
-		return a.awaitJob(ctx, job)
+		return a.awaitJob(ctx, job, a.presentResult)
 	}))
 	cmd.Example = `  agenticmail ask ` + a.hosts.Names()[0] + ` --role explorer "List every place that sends mail, as path:line."
   git diff | agenticmail ask ` + a.hosts.Names()[0] + ` --role reviewer -
+  agenticmail ask ` + a.hosts.Names()[0] + ` --run "make test" "Which tests fail, and why?"
   agenticmail ask --resume job-k3m7q2xa "Skip the vendored code."`
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -68,10 +75,29 @@ func (a *app) ask() *cobra.Command {
 	flags.StringVar((*string)(&f.Access), "access", "", "the access `level`: read-only (unless --role says otherwise), workspace-write or full")
 	flags.StringVar(&f.ServiceTier, "tier", "", "the provider's service `tier`: fast costs more, flex is slower")
 	flags.DurationVar((*time.Duration)(&f.Timeout), "timeout", 0, "how long the job may take, such as 20m")
+	flags.StringArrayVarP(&f.attach, "attach", "a", nil, "attach a `file`; a picture is shown to the model (repeatable)")
+	flags.StringVar(&f.run, "run", "", "run a shell `command`, print its output if short and a summary if long, and exit as it did; TEXT is then a question about it")
 	flags.BoolVar(&f.worktree, "worktree", false, "work on a branch of this repository, with workspace-write access, and leave this folder alone")
 	flags.BoolVar(&f.watch, "watch", false, "open the live turn in a tmux pane, or with the config's terminal command")
 	flags.StringVar(&f.resume, "resume", "", "pick up the job with this `id`; the only argument is then a hint")
 	return cmd
+}
+
+// refuseInTurn keeps a turn from starting a job, which would count as the operator's, to whom no budget applies.
+func refuseInTurn() error {
+	if os.Getenv(hosts.AccountEnv) != "" {
+		return errors.New("a turn cannot start a job: hand work over with the call_agent or send_email tool")
+	}
+	return nil
+}
+
+// remark says something on standard error that is no part of the result.
+func remark(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, term.For(os.Stderr).Dim(term.Clean(fmt.Sprintf(format, args...))))
+}
+
+func announceJob(job jobs.Job) {
+	remark("%s on %s, %s. If this ends early: agenticmail ask --resume %[1]s", job.ID, job.Host, job.Access)
 }
 
 func (a *app) startJob(ctx context.Context, f askFlags, args []string) (jobs.Job, error) {
@@ -89,11 +115,15 @@ func (a *app) startJob(ctx context.Context, f askFlags, args []string) (jobs.Job
 	if err != nil {
 		return jobs.Job{}, err
 	}
-	return callStarted(ctx, a, api.Ask, jobs.NewJob{To: args[0], Text: text, Folder: folder, Worktree: f.worktree, JobSettings: f.JobSettings})
+	files, err := readAttachments(f.attach)
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	return callStarted(ctx, a, api.Ask, jobs.NewJob{To: args[0], Text: text, Folder: folder, Worktree: f.worktree, Attachments: files, JobSettings: f.JobSettings})
 }
 
 func (a *app) resumeJob(ctx context.Context, f askFlags, args []string) (_ jobs.Job, err error) {
-	if len(args) > 1 || f.worktree || f.JobSettings != (jobs.JobSettings{Timeout: f.Timeout}) {
+	if len(args) > 1 || f.worktree || len(f.attach) > 0 || f.JobSettings != (jobs.JobSettings{Timeout: f.Timeout}) {
 		return jobs.Job{}, usageError("a resumed job keeps its host and settings: --resume takes only a hint, --timeout, --watch and --json")
 	}
 	in := jobs.Resumption{ID: f.resume, Timeout: f.Timeout}
@@ -107,18 +137,18 @@ func (a *app) resumeJob(ctx context.Context, f askFlags, args []string) (_ jobs.
 }
 
 // callStarted calls a route, starting the daemon first if none runs.
-func callStarted[In any](ctx context.Context, a *app, route api.Route[In, jobs.Job], in In) (jobs.Job, error) {
-	job, err := route.Call(ctx, a.client, in)
+func callStarted[In, Out any](ctx context.Context, a *app, route api.Route[In, Out], in In) (Out, error) {
+	out, err := route.Call(ctx, a.client, in)
 	if !errors.Is(err, api.ErrNoDaemon) {
-		return job, err
+		return out, err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return job, err
+		return out, err
 	}
 	started, err := a.ensureDaemon(ctx, self)
 	if err != nil {
-		return job, err
+		return out, err
 	}
 	if started {
 		fmt.Fprintln(os.Stderr, "Started the daemon; `agenticmail stop` ends it.")
@@ -134,8 +164,8 @@ type jobResult struct {
 	Question string `json:"question,omitempty"`
 }
 
-// awaitJob follows a job to its end, and prints its result or why there is none.
-func (a *app) awaitJob(ctx context.Context, job jobs.Job) error {
+// awaitJob follows a job to its end. It hands the answer to use, or says why there is none.
+func (a *app) awaitJob(ctx context.Context, job jobs.Job, use func(jobs.Job, turns.Update) error) error {
 	following, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go a.boundWait(following, job, stop)
@@ -153,6 +183,14 @@ func (a *app) awaitJob(ctx context.Context, job jobs.Job) error {
 		return a.presentQuestion(last, jobResult{Job: job, Question: last.Text}, "agenticmail ask --resume "+job.ID+" TEXT")
 	}
 
+	if job = a.collect(ctx, job, last); last.Outcome.Succeeded() {
+		return use(job, last)
+	}
+	return cmp.Or(a.present(jobResult{Job: job}, func() {}), unfinished(job, last))
+}
+
+// collect marks a job's answer as read, and gives the job as it ended.
+func (a *app) collect(ctx context.Context, job jobs.Job, last turns.Update) jobs.Job {
 	// The answer is in hand, so neither call is worth failing for.
 	if ended, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: job.ID}); err == nil && ended.Request == job.Request {
 		job = ended
@@ -161,17 +199,26 @@ func (a *app) awaitJob(ctx context.Context, job jobs.Job) error {
 		_, _ = api.Read.Call(ctx, a.client, mails.Ref{UID: m.UID})
 	}
 	job.Outcome, job.Waiting = last.Outcome, ""
-	if last.Outcome.Succeeded() {
-		err := a.present(jobResult{Job: job, Result: last.Text}, func() { a.printAnswer(last, false) })
-		if job.Branch != "" {
-			fmt.Fprintf(os.Stderr, "The work is on the branch %s: `agenticmail diff %d` shows it, and `agenticmail merge %[2]d` merges it.\n", job.Branch, job.Thread)
-		}
-		if err == nil && last.Unverified {
-			err = exit{code: exitFailure}
-		}
-		return err
+	return job
+}
+
+// ownWords gives a job's answer, or nothing if it failed or the daemon answered for it.
+func ownWords(last turns.Update) string {
+	if last.Outcome != store.Answered || last.Answer == nil || post.SaysNothing(last.Account, last.Answer.FullText) {
+		return ""
 	}
-	return cmp.Or(a.present(jobResult{Job: job}, func() {}), unfinished(job, last))
+	return strings.TrimSpace(last.Answer.FullText)
+}
+
+func (a *app) presentResult(job jobs.Job, last turns.Update) error {
+	err := a.present(jobResult{Job: job, Result: last.Text}, func() { a.printAnswer(last, false) })
+	if job.Branch != "" {
+		fmt.Fprintf(os.Stderr, "The work is on the branch %s: `agenticmail diff %d` shows it, and `agenticmail merge %[2]d` merges it.\n", job.Branch, job.Thread)
+	}
+	if err == nil && last.Unverified {
+		err = exit{code: exitFailure}
+	}
+	return err
 }
 
 // boundWait ends the wait for a job that cannot run when its time is up. The

@@ -121,6 +121,8 @@ func (a *app) ensureDaemon(ctx context.Context, program string) (started bool, e
 		select {
 		case <-exited:
 			gone = true
+		case <-ctx.Done():
+			return false, ctx.Err()
 		case <-time.After(pollEvery):
 		}
 	}

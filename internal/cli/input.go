@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/email"
 	"agenticmail/internal/text/term"
 	"agenticmail/internal/text/textfile"
@@ -68,6 +70,26 @@ func readMailFile(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	return readBounded(file, name)
+}
+
+// readAttachments reads files to attach. Those that share a name, as old/home.png
+// and new/home.png do, keep their folders in it, so that a reader can tell them apart.
+func readAttachments(paths []string) (files []mails.File, err error) {
+	uses := map[string]int{}
+	for _, path := range paths {
+		uses[filepath.Base(path)]++
+	}
+	for _, path := range paths {
+		file := mails.File{Name: filepath.Base(path)}
+		if uses[file.Name] > 1 {
+			file.Name = strings.ReplaceAll(strings.TrimLeft(filepath.Clean(path), "./"), "/", "-")
+		}
+		if file.Data, err = readMailFile(path); err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
 }
 
 // optional gives the argument at i, if there is one.

@@ -49,6 +49,7 @@ func (f *personaFlags) bind(set *pflag.FlagSet, hostNames []string) {
 	personaFlag(f, set.String, "effort", "the reasoning `effort`", func(p *persona) *string { return &p.Effort })
 	personaFlag(f, set.String, "session", "the `scope` of a host session: account or thread", func(p *persona) *string { return &p.Session })
 	personaFlag(f, set.Duration, "timeout", "how long a turn may take, such as 45m", func(p *persona) *time.Duration { return (*time.Duration)(&p.Timeout) })
+	personaFlag(f, set.String, "output-schema", "a JSON Schema, as `JSON`, that every answer must fit", func(p *persona) *string { return &p.OutputSchema })
 	personaFlag(f, set.Bool, "network", "let sandboxed commands use the whole network, with this machine's own services", func(p *persona) *bool { return &p.Network })
 	personaFlag(f, set.StringSlice, "domain", "let sandboxed commands reach only this `host`; go and npm mean those that your own tool uses (repeatable)", func(p *persona) *[]string { return &p.Domains })
 	personaFlag(f, set.StringArray, "writable", "let sandboxed commands write to a further `folder` (repeatable)", func(p *persona) *[]string { return &p.Writable })

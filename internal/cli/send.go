@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -23,12 +22,8 @@ func (a *app) send() *cobra.Command {
 		if draft.Text, err = textOrStdin(optional(args, 1)); err != nil {
 			return err
 		}
-		for _, name := range files {
-			data, err := readMailFile(name)
-			if err != nil {
-				return err
-			}
-			draft.Attachments = append(draft.Attachments, mails.File{Name: filepath.Base(name), Data: data})
+		if draft.Attachments, err = readAttachments(files); err != nil {
+			return err
 		}
 		if !draft.Wait {
 			return show(ctx, a, api.Send, draft, a.printSent)

@@ -18,10 +18,13 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	var watch bool
+	var watch, oneLine bool
 	cmd := a.withJSON(a.command("status", "Show hosts, accounts, the queue, and why anything waits", 0, 0, func(ctx context.Context, _ []string) error {
 		if watch {
 			return a.watchStatus(ctx)
+		}
+		if oneLine {
+			return a.statusLine(ctx)
 		}
 		now, err := api.Status.Call(ctx, a.client, admin.None{})
 		if err == nil {
@@ -33,7 +36,9 @@ func (a *app) status() *cobra.Command {
 		return err
 	}))
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep the view up to date, with what each turn is doing, until Ctrl-C")
+	cmd.Flags().BoolVar(&oneLine, "line", false, "print one short line, for a prompt or tmux")
 	cmd.MarkFlagsMutuallyExclusive("watch", "json")
+	cmd.MarkFlagsMutuallyExclusive("watch", "line")
 	return cmd
 }
 

@@ -37,8 +37,7 @@ func Validate(schema, answer string) error {
 	if err != nil {
 		return err
 	}
-	answer = strings.TrimPrefix(strings.Trim(strings.TrimSpace(answer), "`"), "json")
-	result, measured, err := decode(answer, maxAnswer)
+	result, measured, err := decode(unfenced(answer), maxAnswer)
 	if err == nil {
 		err = (&meter{parts: parts}).apply(resolved.Schema(), measured, 0)
 	}
@@ -49,6 +48,21 @@ func Validate(schema, answer string) error {
 		return fmt.Errorf("the answer must be JSON that fits the request's output schema: %.*s", maxMessage, err.Error())
 	}
 	return nil
+}
+
+// Bare takes the code fence off an answer that is JSON for a schema, so that a program can read it.
+func Bare(schema, answer string) string {
+	if schema == "" {
+		return answer
+	}
+	if bare := unfenced(answer); len(bare) <= maxAnswer && json.Valid([]byte(bare)) {
+		return bare
+	}
+	return answer
+}
+
+func unfenced(answer string) string {
+	return strings.TrimSpace(strings.TrimPrefix(strings.Trim(strings.TrimSpace(answer), "`"), "json"))
 }
 
 func compile(text string) (resolved *jsonschema.Resolved, parts parts, err error) {

@@ -14,6 +14,7 @@ import (
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/home"
+	"agenticmail/internal/schema"
 	"agenticmail/internal/store"
 	"agenticmail/personas"
 )
@@ -49,6 +50,11 @@ func Assume(a *admin.Admin, account *store.Account, p personas.Persona) error {
 	}
 	if err := cmp.Or(checkKind(account, p), checkPaths(a, p, account.Persona), checkSenders(p, account.Persona)); err != nil {
 		return err
+	}
+	if p.OutputSchema != account.Persona.OutputSchema && p.OutputSchema != "" {
+		if err := schema.Check(p.OutputSchema); err != nil {
+			return err
+		}
 	}
 	if p.Workspace != account.Persona.Workspace && p.Workspace != "" {
 		if info, err := os.Stat(p.Workspace); err != nil || !info.IsDir() || !filepath.IsAbs(p.Workspace) {
@@ -132,6 +138,7 @@ func WithRole(a *admin.Admin, p personas.Persona, former string) (personas.Perso
 	unset(&p.Effort, old.Effort)
 	unset(&p.Tier, old.Tier)
 	unset(&p.Timeout, old.Timeout)
+	unset(&p.OutputSchema, old.OutputSchema)
 	return p.Over(role), nil
 }
 
@@ -153,6 +160,7 @@ func refilled(p, before, from personas.Persona) personas.Persona {
 	refill(&p.Effort, before.Effort, from.Effort)
 	refill(&p.Tier, before.Tier, from.Tier)
 	refill(&p.Timeout, before.Timeout, from.Timeout)
+	refill(&p.OutputSchema, before.OutputSchema, from.OutputSchema)
 	return p
 }
 

@@ -10,6 +10,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/accounts"
+	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/email"
 	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/flow/job"
@@ -45,6 +46,9 @@ type NewJob struct {
 	Folder string `json:"folder"`
 	// Worktree makes the job work on a branch of the repository that Folder is in.
 	Worktree bool `json:"worktree,omitempty"`
+	// ModelTier is frontier, standard or fast, in place of the role's. A model that is named comes first.
+	ModelTier   string       `json:"modelTier,omitempty"`
+	Attachments []mails.File `json:"attachments,omitempty"`
 	JobSettings
 }
 
@@ -73,7 +77,7 @@ func AskAs(ctx context.Context, a *admin.Admin, from post.Sender, in NewJob) (Jo
 	if err != nil {
 		return Job{}, err
 	}
-	brief := email.Draft{Subject: post.SubjectOf(in.Text), Text: in.Text}
+	brief := email.Draft{Subject: post.SubjectOf(in.Text), Text: in.Text, Attachments: admin.Each(in.Attachments, mails.File.Attachment)}
 	done, err := post.Prepare(ctx, a.Store, &brief)
 	defer done()
 	if err != nil {
@@ -107,7 +111,7 @@ func draft(ctx context.Context, a *admin.Admin, in NewJob) (store.Account, error
 	if base, err = accounts.WithRole(a, base, former); err != nil {
 		return store.Account{}, err
 	}
-	asked.Name = job.NewID()
+	asked.Name, asked.Tier = job.NewID(), in.ModelTier
 	access := hosts.ReadOnly
 	if in.Worktree {
 		access = hosts.WorkspaceWrite

@@ -40,6 +40,9 @@ type File struct {
 	Data []byte `json:"data"`
 }
 
+// Attachment gives the file as a part of a mail.
+func (f File) Attachment() email.Attachment { return email.Attachment{Name: f.Name, Data: f.Data} }
+
 // Sent says what became of a Draft.
 type Sent struct {
 	Header
@@ -61,7 +64,7 @@ func Send(ctx context.Context, a *admin.Admin, in Draft) (Sent, error) {
 		return Sent{}, err
 	}
 	content := email.Draft{Text: in.Text}
-	content.Attachments = admin.Each(in.Attachments, func(f File) email.Attachment { return email.Attachment{Name: f.Name, Data: f.Data} })
+	content.Attachments = admin.Each(in.Attachments, File.Attachment)
 	done, err := post.Prepare(ctx, a.Store, &content)
 	defer done()
 	if err != nil {

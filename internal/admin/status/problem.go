@@ -18,10 +18,14 @@ const (
 	maxWriteWait = 5 * time.Second
 )
 
+func diskFull(a *admin.Admin) bool {
+	var disk unix.Statfs_t
+	return unix.Statfs(a.Home.Private(), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree
+}
+
 // Problem says why no mail can be stored, in words that anyone may see. It is empty if mail can.
 func Problem(ctx context.Context, a *admin.Admin) string {
-	var disk unix.Statfs_t
-	if unix.Statfs(a.Home.Private(), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree {
+	if diskFull(a) {
 		return "the disk is full: free some space where the daemon's home is"
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxWriteWait)

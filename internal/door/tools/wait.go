@@ -60,6 +60,8 @@ func (s *Server) callAgent(ctx context.Context, c caller, in callInput) (string,
 			return "", err
 		case target.Kind != store.Agent:
 			return "", fmt.Errorf("%s is a %s, and only an agent takes tasks: use send_email", target.Name, target.Kind)
+		case in.OutputSchema != "" && target.Persona.OutputSchema != "":
+			return "", fmt.Errorf("%s always answers in a form of its own, so call it without outputSchema. The form is: %s", target.Name, target.Persona.OutputSchema)
 		case c.Turn != 0 && target.Name == c.Account:
 			return "", errors.New("an agent cannot call itself, since it runs one turn at a time: do the task in this one")
 		case c.Turn != 0 && waitsFor(tx, target.Name, c.Account):

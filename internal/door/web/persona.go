@@ -39,7 +39,7 @@ func personaFields(p *personas.Persona) []personaField {
 		{"repo", "Repository", &p.Repo}, {"base", "Base", &p.Base}, {"remote", "Remote", &p.Remote},
 		{"setup", "Set-up command", &p.Setup}, {"verify", "Verify command", &p.Verify}, {"rounds", "Rounds", &p.Rounds}, {"parallel", "Threads at once", &p.Parallel},
 		{"model", "Model", &p.Model}, {"tier", "Tier", &p.Tier}, {"effort", "Effort", &p.Effort}, {"serviceTier", "Service tier", &p.ServiceTier},
-		{"session", "One session per", &p.Session}, {"timeout", "Timeout", &p.Timeout},
+		{"session", "One session per", &p.Session}, {"timeout", "Timeout", &p.Timeout}, {"outputSchema", "Output schema", &p.OutputSchema},
 		{"dailyTokens", "Tokens a day", (*tokenCount)(&p.DailyTokens)}, {"turnTokens", "Tokens a turn", (*tokenCount)(&p.TurnTokens)}, {"noSteer", "A reply waits", &p.NoSteer},
 	}
 }

@@ -28,7 +28,7 @@ type measure struct {
 var measures = []measure{
 	{"hook", hook}, {"wake", wake}, {"turn", turn}, {"intake", intake},
 	{"idle", idle}, {"scale", scale}, {"throughput", throughput}, {"prompt", prompt}, {"stall", stall},
-	{"steer", steer}, {"stop", stop}, {"threads", threads}, {"worktrees", worktrees},
+	{"steer", steer}, {"stop", stop}, {"threads", threads}, {"worktrees", worktrees}, {"line", statusLine},
 }
 
 func main() {

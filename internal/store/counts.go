@@ -1,0 +1,35 @@
+package store
+
+import "strconv"
+
+// Counts are the sizes of the queue and of what waits for the operator.
+type Counts struct {
+	Running int `json:"running"`
+	Queued  int `json:"queued"`
+	// Decisions and Questions wait for a person's answer.
+	Decisions int `json:"decisions"`
+	Questions int `json:"questions"`
+	Failed    int `json:"failed"`
+	Unread    int `json:"unread"`
+}
+
+// Counts counts each thing no further than limit, so that it is quick in any store.
+func (tx *Tx) Counts(limit int) Counts {
+	count := func(from string, args ...any) int {
+		return value[int](tx, "SELECT COUNT(*) FROM (SELECT 1 FROM "+from+" LIMIT "+strconv.Itoa(limit)+") AS few", args...)
+	}
+	return Counts{
+		Running:   count("leases"),
+		Queued:    count("deliveries WHERE wake = 'pending'"),
+		Decisions: count("decisions WHERE state = 'open'"),
+		Questions: count("blocks WHERE state = 'open' AND kind = $1", QuestionBlock),
+		Failed:    count(failures),
+		Unread:    count("deliveries WHERE "+toAnnounce, Operator, 0),
+	}
+}
+
+// WaitingHosts lists the hosts whose turns are failing while mail is queued for them.
+func (tx *Tx) WaitingHosts() []string {
+	return values[string](tx, `SELECT DISTINCT host FROM host_waits w WHERE
+		(SELECT 1 FROM lanes WHERE queued AND (SELECT host FROM accounts WHERE name = lanes.account) = w.host LIMIT 1) = 1 ORDER BY host`)
+}

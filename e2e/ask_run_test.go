@@ -122,6 +122,9 @@ func TestARunKeepsItsExitCodeWhateverBecomesOfTheSummary(t *testing.T) {
 	interrupt(runCommand(t, r, "codex", longFailure, "Stall. Long."), func() { awaitPrompt(r, "Stall. Long.") }, 3)
 	last := latestJob(r)
 	wantEqual(t, "the interrupted job", last.Outcome, store.Cancelled)
+	if needs := r.Run("needs"); strings.Contains(needs, last.ID) {
+		t.Errorf("the operator is asked to see to it: %s", needs)
+	}
 	interrupt(runCommand(t, r, "codex", "seq 99999; touch begun; exec sleep 600"), func() {
 		r.Until("the command has begun", func() bool { return os.Remove(filepath.Join(personsProject(t, r), "begun")) == nil })
 	}, 130)
@@ -130,6 +133,9 @@ func TestARunKeepsItsExitCodeWhateverBecomesOfTheSummary(t *testing.T) {
 	r.Run("pause")
 	fallsBack("paused", "codex")
 	wantEqual(t, "the job that could not run", latestJob(r).Outcome, store.Cancelled)
+	if line := r.Run("status", "--line"); strings.Contains(line, "unread") {
+		t.Errorf("the jobs have left mail to read: %s", line)
+	}
 
 	r.Stop()
 	mustWrite(t, r.Home.ConfigFile(), "not TOML")

@@ -49,6 +49,7 @@ func TestAVisualReviewerSeesEachPictureAndGivesOnlyItsVerdict(t *testing.T) {
 			config, _, _ := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(found[1])))
 			widths = append(widths, config.Width)
 		}
-		wantEqual(t, "the widths of the pictures that the model got", fmt.Sprint(widths), "[100 101 102]")
+		// The second try brings the mail again.
+		wantEqual(t, "the widths of the pictures that the model got", fmt.Sprint(widths), "[100 101 100 101 102]")
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/jobs"
+	"agenticmail/internal/admin/needs"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/flow/job"
@@ -177,15 +178,30 @@ func (a *app) sumUp(ctx context.Context, r *runResult, in jobs.NewJob) error {
 	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	if err != nil {
-		if _, failed := api.Cancel.Call(ctx, a.client, turns.Ref{Turn: started.ID}); failed == nil {
-			r.Job.Outcome, r.Job.Waiting = store.Cancelled, ""
-		}
+		*r.Job = a.withdraw(ctx, started)
 		return err
 	}
 	if *r.Job, r.Result = a.collect(ctx, started, last), ownWords(last); r.Result == "" {
 		return errors.New(cmp.Or(r.Job.Diagnosis, "the job had nothing to say"))
 	}
 	return nil
+}
+
+// withdraw cancels a job if the daemon can be reached, and leaves no news of that for the operator.
+func (a *app) withdraw(ctx context.Context, job jobs.Job) jobs.Job {
+	// The job may have ended by itself, and a turn that never began is not listed.
+	if turn, err := api.Cancel.Call(ctx, a.client, turns.Ref{Turn: job.ID}); err == nil {
+		_, _ = api.Dismiss.Call(ctx, a.client, needs.Dismissal{IDs: []string{fmt.Sprint(store.FailedTurn, "-", turn.ID)}})
+	}
+	var last turns.Update
+	keep := func(u turns.Update) error {
+		last = u
+		return nil
+	}
+	if api.Follow.Each(ctx, a.client, admin.ByID{ID: job.Request}, keep) == nil {
+		return a.collect(ctx, job, last)
+	}
+	return job
 }
 
 func (a *app) printRun(r runResult, out *capture.Output) {

@@ -29,7 +29,7 @@ func Root(hosts daemon.Hosts) *cobra.Command {
 	section("Deciding", a.approvals(), a.approve(), a.deny(), a.grants(), a.revoke(), a.held(), a.release(), a.drop())
 	section("Agents", a.account(), a.open(), a.turns(), a.tail(), a.cancel(), a.retry())
 	section("Work on a repository", a.branchCommands()...)
-	section("Handing over work", a.ask(), a.jobs(), a.watchJob(), a.roles(), a.schedule(), a.trigger(), a.team())
+	section("Handing over work", a.ask(), a.initRepo(), a.jobs(), a.watchJob(), a.roles(), a.schedule(), a.trigger(), a.team())
 	section("Connecting", a.mailbox(), a.mcp(), mailHook())
 	section("Watching", a.web(), a.usage(), a.token(), a.doctor(), a.notify())
 	section("Upkeep", a.upkeepCommands()...)

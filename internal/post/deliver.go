@@ -101,7 +101,7 @@ func (p *posting) wakeList() []string {
 func (p *posting) requestOf(account store.Account) store.Request {
 	r := store.Request{
 		Account: account.Name, Asker: p.mail.From, AnswerTo: p.answerTo(account), Folder: p.From.Folder, Parent: p.turn.Request,
-		Lineage: p.lineage(), Counted: p.byAgent(), OutputSchema: p.terms.OutputSchema,
+		Lineage: p.lineage(), Counted: p.byAgent(), OutputSchema: cmp.Or(p.terms.OutputSchema, account.Persona.OutputSchema),
 	}
 	switch {
 	case p.terms.NoAnswer, p.kind != "": // whoever else an answer wakes is only being kept informed

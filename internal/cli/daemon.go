@@ -41,7 +41,7 @@ func (a *app) serve() *cobra.Command {
 		// A closed pipe on standard output is no reason to stop serving.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		return daemon.Run(ctx, daemon.Options{Home: a.home, Hosts: a.hosts, Ready: func(running *admin.Admin) {
-			if now, err := status.Get(ctx, running, admin.None{}); err == nil {
+			if now, err := status.Brief(ctx, running, admin.None{}); err == nil {
 				a.greet(now)
 			}
 		}})
@@ -53,9 +53,6 @@ func (a *app) greet(now status.Status) {
 	a.headline(now)
 	a.hostTable(now)
 	for _, account := range now.Accounts {
-		if account.Name != daemon.Starter {
-			continue
-		}
 		a.say("\nTry, in any terminal:")
 		if account.Host == "" {
 			a.say("  %s   (once that CLI is installed)", a.style.Cyan("agenticmail account set assistant --host "+strings.Join(a.hosts.Names(), "|")))
@@ -82,7 +79,7 @@ func (a *app) start() *cobra.Command {
 			a.say("The daemon is already running in %s.", a.home)
 			return nil
 		}
-		return show(ctx, a, api.Status, admin.None{}, a.greet)
+		return show(ctx, a, api.Brief, admin.None{}, a.greet)
 	})
 }
 

@@ -60,7 +60,7 @@ func (a *app) initRepo() *cobra.Command {
 }
 
 func (a *app) readyHost(ctx context.Context) (string, error) {
-	now, err := callStarted(ctx, a, api.Status, admin.None{})
+	now, err := callStarted(ctx, a, api.Brief, admin.None{})
 	if err != nil {
 		return "", err
 	}

@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"agenticmail/internal/admin/accounts"
+	"agenticmail/internal/admin/status"
 	"agenticmail/internal/store"
 	"agenticmail/personas"
 )
 
 // Starter is the agent that a new store begins with.
-const Starter = "assistant"
+const Starter = status.Starter
 
 // welcome gives a new store its first accounts.
 func (d *daemon) welcome(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,9 +19,6 @@ type child struct {
 }
 
 func spawn() (*child, error) {
-	if !canServe.Load() {
-		return nil, errors.New("this binary does not call hosts.SuperviseIfAsked")
-	}
 	self, err := executable()
 	if err != nil {
 		return nil, err

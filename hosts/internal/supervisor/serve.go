@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -16,14 +15,12 @@ const (
 	daemonFD = 3
 )
 
-// canServe keeps a binary that never calls ServeIfAsked from starting copies
-// of itself that would each do the same.
-var canServe atomic.Bool
+// ServeIfAsked has nothing left to do: see init.
+func ServeIfAsked() {}
 
-// ServeIfAsked turns this process into a supervisor, never to return, if it
-// was started as one.
-func ServeIfAsked() {
-	canServe.Store(true)
+// A process that was started as a supervisor becomes one here, never to return.
+// That spares it the time and memory that the program's later packages take to start.
+func init() {
 	if len(os.Args) != 1 || os.Args[0] != processName {
 		return
 	}

@@ -65,6 +65,23 @@ type Node struct {
 
 // Get reports on hosts, nodes, accounts and the queue.
 func Get(ctx context.Context, a *admin.Admin, _ admin.None) (Status, error) {
+	return get(ctx, a, (*store.Tx).Accounts)
+}
+
+// Starter is the agent that a new store begins with.
+const Starter = "assistant"
+
+// Brief is Get with no account but the Starter, so that it costs the same however many there are.
+func Brief(ctx context.Context, a *admin.Admin, _ admin.None) (Status, error) {
+	return get(ctx, a, func(tx *store.Tx) []store.Account {
+		if starter, ok := tx.Account(Starter); ok {
+			return []store.Account{starter}
+		}
+		return nil
+	})
+}
+
+func get(ctx context.Context, a *admin.Admin, listed func(*store.Tx) []store.Account) (Status, error) {
 	process, _ := GetProcess(ctx, a, admin.None{})
 	view := Status{Process: process, Store: "sqlite", SMTP: a.Listening.SMTP, IMAP: a.Listening.IMAP, HTTP: a.Listening.HTTP, Hosts: a.Readiness(ctx)}
 	view.Problem = Problem(ctx, a)
@@ -74,7 +91,7 @@ func Get(ctx context.Context, a *admin.Admin, _ admin.None) (Status, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) (Status, error) {
 		q := a.QueueView(tx)
 		view.Paused, view.Queue.Held = q.Paused, tx.HeldCount()
-		for _, account := range tx.Accounts() {
+		for _, account := range listed(tx) {
 			// A temporary account is of interest only while it has work.
 			if shown := accounts.View(q, account); !account.Temporary || shown.Pending > 0 || shown.Turn != 0 {
 				view.Accounts = append(view.Accounts, shown)

@@ -16,6 +16,7 @@ var (
 	Stop    = route("POST /daemon/stop", "Drain and exit", status.Stop)
 	Reload  = route("POST /daemon/reload", "Apply config.toml without a restart", status.Reload)
 	Status  = route("GET /status", "Hosts, nodes, accounts and the queue", status.Get)
+	Brief   = route("GET /status/brief", "The same, with no account but the first agent, and only its pending mail", status.Brief)
 	Counts  = route("GET /status/counts", "Only the counts of work and of what waits for you, quickly", status.GetCounts)
 	Checkup = route("POST /checkup", "Examine hosts, ports, the store and the accounts", checkup.Run)
 	Pause   = route("POST /pause", "Stop new turns on every node", status.Pause)

@@ -82,3 +82,15 @@ func (a *app) deny() *cobra.Command {
 		return show(ctx, a, api.Deny, denial, func(admin.None) { a.say("Denied.") })
 	})
 }
+
+func (a *app) revise() *cobra.Command {
+	return a.command("revise ID TEXT|-", "Send a team's plan back to its lead, with what to change", 2, math.MaxInt, func(ctx context.Context, args []string) error {
+		text, err := textOrStdin(strings.Join(args[1:], " "))
+		if err != nil {
+			return err
+		}
+		return show(ctx, a, api.Revise, approvals.Revision{ID: args[0], Text: text}, func(admin.None) {
+			a.say("Sent to the lead. The revised plan comes as a new decision.")
+		})
+	})
+}

@@ -53,6 +53,7 @@ func (a *app) teamStart() *cobra.Command {
 	flags.StringVar(&in.Setup, "setup", "", "a shell `command` that prepares each new worktree, in a member's sandbox")
 	flags.StringArrayVar(&in.Domains, "domain", nil, "a `name` that the members' sandboxes may reach, or go or npm (repeatable)")
 	flags.StringArrayVar(&in.Tasks, "task", nil, "a task's `text` for the executors, in place of a lead's plan (repeatable)")
+	flags.BoolVar(&in.Plan, "plan", false, "start no task until you have approved the lead's plan")
 	flags.StringVar(&in.Verify, "verify", "", "a shell `command` that the merged work must pass; it runs the agents' code, with no sandbox unless --sandbox-verify is given")
 	flags.BoolVar(&in.SandboxVerify, "sandbox-verify", false, "run that command in a worker's sandbox")
 	flags.DurationVar(&timeout, "verify-timeout", teams.DefaultVerifyTimeout, "how long the verification may take, and the set-up")
@@ -152,6 +153,9 @@ func teamProgress(style term.Style) func(teams.Team) {
 		}
 		if t.Verifying != "" {
 			say("verification", fmt.Sprintf("%s on %.12s", paint(style, "running"), t.Verifying))
+		}
+		if t.Decision != "" {
+			say(t.Decision, "\n"+term.Clean(t.Plan)+"\n")
 		}
 		say(t.Name, style.Yellow(line(t.Reason)))
 	}

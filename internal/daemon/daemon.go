@@ -102,6 +102,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.store, d.live = s, config.NewLive(cfg)
 	d.office = post.New(d.live)
 	d.office.SetTeamReply(team.Reply)
+	d.office.SetPlans(team.Plans())
 	d.office.SetCommands(command.Table(d.live, d.store.Shared()))
 	d.office.SetEnding(branch.EndEarly)
 	d.guard = auth.NewGuard(s, d.office)

@@ -44,6 +44,7 @@ func (o *Office) kindOf(d store.Decision) decisionKind {
 		store.MailDecision:   {"released", "dropped", o.release, o.drop},
 		store.SenderDecision: {"confirmed", "dropped", o.confirm, o.drop},
 		store.AccessDecision: {"granted", "denied", o.resume(store.BlockGranted), o.resume(store.BlockRefused)},
+		store.PlanDecision:   {"approved", "denied", o.planDecided, o.planDecided},
 	}[d.Kind]
 }
 
@@ -154,6 +155,24 @@ func (o *Office) askOperator(tx *store.Tx, d store.Decision, topic string) error
 	}
 	m, err := o.sendNotice(tx, n, q.draft(store.Operator, n.Subject))
 	tx.MarkAsked(d.ID, m.Thread)
+	return err
+}
+
+// askAdminAt repeats the operator's question at the address that an admin wrote from.
+func (o *Office) askAdminAt(tx *store.Tx, d store.Decision, address string) (err error) {
+	if address == o.Address(store.Operator) {
+		return nil
+	}
+	d, _ = tx.DecisionNamed(d.Name())
+	notice, _ := tx.NoticeIn(d.AskedIn)
+	m, _ := tx.Mail(notice.Mail)
+	if o.isOperatorEmail(address) {
+		o.copyToOperator(tx, m)
+	} else if o.reachable(tx, address) == nil {
+		again := questionOn(tx, d).draft(address, m.Subject)
+		again.InReplyTo = m.MessageID
+		_, err = o.Send(tx, Sender{}, again, Terms{})
+	}
 	return err
 }
 

@@ -20,6 +20,7 @@ type Office struct {
 	commands  []Command
 	teamReply TeamReply
 	ending    Ending
+	plans     Plans
 }
 
 // New returns an office.

@@ -77,6 +77,8 @@ func (p *posting) actOnReply() (email.Draft, error) {
 		return email.Draft{Text: text("encrypted", nil)}, nil
 	case p.byAdmin() && said.word == wordReview:
 		return p.review()
+	case len(decisions) > 0 && said.word != wordStatus && decisions[0].Kind == store.PlanDecision:
+		return p.answerPlan(decisions[0])
 	case len(decisions) > 0 && said.word != wordStatus:
 		return p.decideByReply(decisions, said)
 	case !p.byAdmin():

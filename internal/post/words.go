@@ -48,8 +48,7 @@ var (
 // the whole of its line, since a yes with a condition is not one.
 func readReply(text string) reply {
 	lines := email.OwnLines(text)
-	plain := func(line string) string { return strings.Join(email.Words(line), " ") }
-	if len(lines) > 1 && greeting.MatchString(plain(lines[0])) {
+	if len(lines) > 1 && greeting.MatchString(wordsOf(lines[0])) {
 		lines = lines[1:]
 	}
 	if len(lines) == 0 {
@@ -58,10 +57,10 @@ func readReply(text string) reply {
 	if no := noLine.FindStringSubmatch(lines[0]); no != nil {
 		return reply{wordNo, strings.TrimSpace(strings.Join(no[1:], ""))}
 	}
-	if slices.ContainsFunc(lines[1:], func(line string) bool { return doubt.MatchString(plain(line)) }) {
+	if slices.ContainsFunc(lines[1:], func(line string) bool { return doubt.MatchString(wordsOf(line)) }) {
 		return reply{}
 	}
-	first := plain(lines[0])
+	first := wordsOf(lines[0])
 	if found := wordLine.FindStringSubmatch(first); found != nil {
 		return reply{word: word(found[1])}
 	}
@@ -70,3 +69,6 @@ func readReply(text string) reply {
 	}
 	return reply{}
 }
+
+// wordsOf gives a line as the patterns match it.
+func wordsOf(line string) string { return strings.Join(email.Words(line), " ") }

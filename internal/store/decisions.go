@@ -18,6 +18,8 @@ const (
 	SenderDecision DecisionKind = "sender"
 	// AccessDecision asks whether an agent may have more access in one thread.
 	AccessDecision DecisionKind = "access"
+	// PlanDecision asks whether a team may start on its plan. Its Account is the lead.
+	PlanDecision DecisionKind = "plan"
 )
 
 // DecisionState is where a decision stands. Only an open one can change.
@@ -145,6 +147,11 @@ func (tx *Tx) OpenDecisionCount() int {
 // OpenDecisionsOn lists the decisions that wait about one mail.
 func (tx *Tx) OpenDecisionsOn(mail int64) []Decision {
 	return list[Decision](tx, "WHERE mail = $1 AND state = 'open' ORDER BY id", mail)
+}
+
+// OpenPlan finds the decision that waits on a lead's plan.
+func (tx *Tx) OpenPlan(lead string) (Decision, bool) {
+	return find[Decision](tx, "WHERE state = 'open' AND kind = 'plan' AND account = $1", lead)
 }
 
 // DecisionsAskedIn lists the decisions that one question stands for.

@@ -51,6 +51,17 @@ type TeamCheck struct {
 	Output string `json:"output"`
 }
 
+// TeamPlan is where a plan stands that needs the operator's yes.
+type TeamPlan struct {
+	Approved bool `json:"approved"`
+	// Shown is the list of tasks that the operator was last asked about.
+	Shown string `json:"shown"`
+	// Changes are what they have sent plans back with, oldest first.
+	Changes []string `json:"changes"`
+	// ReplyTo is the address that the last change came from, if it came by mail.
+	ReplyTo string `json:"replyTo"`
+}
+
 // Team is a group of agents with one goal in one repository.
 type Team struct {
 	Name    string
@@ -65,6 +76,8 @@ type Team struct {
 	Base, Tip, Published string
 	// AskedAt is what Tip was when the operator last asked for work.
 	AskedAt string
+	// Plan is nil unless the lead's plan needs the operator's yes.
+	Plan *TeamPlan
 
 	// Setup prepares each new worktree. VerifyTimeout bounds it too.
 	Setup         string
@@ -98,11 +111,15 @@ func (t *Team) columns() []column {
 		{"round", &t.Round}, {"last_round", &t.LastRound}, {"state", &t.State}, {"reason", &t.Reason},
 		{"report", &t.Report}, {"started_at", &t.StartedAt}, {"ended_at", &t.EndedAt}, {"setup", &t.Setup},
 		{"sandbox_verify", &t.SandboxVerify}, {"base_check", asJSON{&t.BaseCheck}}, {"asked_at_commit", &t.AskedAt}, {"resuming", &t.Resuming},
+		{"plan", asJSON{&t.Plan}},
 	}
 }
 
 // Branch is where the team's work is merged.
 func (t Team) Branch() string { return "agenticmail/" + t.Name }
+
+// Planning reports whether the team's plan still needs a yes. Until then it has no branch, and no member but its lead.
+func (t Team) Planning() bool { return t.Plan != nil && !t.Plan.Approved }
 
 // Ended reports whether nothing is left to do for the team, unless it is resumed.
 func (t Team) Ended() bool { return !t.EndedAt.IsZero() }
@@ -149,6 +166,8 @@ const (
 	TaskProposed TaskState = "proposed"
 	TaskQueued   TaskState = "queued"
 	TaskRunning  TaskState = "running"
+	// TaskBlocked is a plan that is made, and waits for the operator's yes.
+	TaskBlocked TaskState = "blocked"
 	// TaskConflicted is about to go back to its worker.
 	TaskConflicted TaskState = "conflicted"
 	TaskDone       TaskState = "done"
@@ -161,6 +180,8 @@ type TeamTask struct {
 	Number int
 	Duty   Duty
 	Text   string
+	// Check says how to tell that the task is done. A model wrote it, so it is only ever text for other models.
+	Check string
 	// Role, if set, is the only one whose members may take the task.
 	Role string
 	// Needs are the numbers of the tasks that must be done first.
@@ -203,6 +224,7 @@ func (t *TeamTask) columns() []column {
 		{"label", &t.Label}, {"state", &t.State}, {"member", &t.Member}, {"request", &t.Request},
 		{"failures", &t.Failures}, {"reason", &t.Reason}, {"base", &t.Base}, {"unmerged", &t.Unmerged},
 		{"conflicted", &t.Conflicted}, {"merged", &t.Merged}, {"saved", &t.Saved}, {"skipped", asJSON{&t.Skipped}},
+		{"done_when", &t.Check},
 	}
 }
 

@@ -207,6 +207,23 @@ func Deny(ctx context.Context, a *admin.Admin, in Denial) (admin.None, error) {
 	return decide(ctx, a, in.ID, post.Ruling{By: post.By(admin.CallerOf(ctx).Account), Reason: in.Reason})
 }
 
+// Revision picks the decision on a team's plan, and says what its lead should change.
+type Revision struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+}
+
+// Revise sends a plan back to its lead. The revised plan is a new decision.
+func Revise(ctx context.Context, a *admin.Admin, in Revision) (admin.None, error) {
+	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+		d, err := post.OpenDecision(tx, in.ID)
+		if err != nil {
+			return admin.None{}, err
+		}
+		return admin.None{}, a.Office.Revise(tx, d, post.Revision{Text: in.Text, By: post.By(admin.CallerOf(ctx).Account)})
+	})
+}
+
 func decide(ctx context.Context, a *admin.Admin, id string, ruling post.Ruling) (admin.None, error) {
 	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
 		d, err := post.OpenDecision(tx, id)

@@ -117,7 +117,7 @@ func ofMailboxes(all []mailboxes.Mailbox) (found []Need) {
 }
 
 func ofDecisions(tx *store.Tx) []Need {
-	need := Need{Kind: Decisions, Detail: "Held mail goes nowhere, and access is not given, until you decide. `agenticmail approvals` lists them."}
+	need := Need{Kind: Decisions, Detail: "Held mail, requests for access and plans wait until you decide. `agenticmail approvals` lists them."}
 	switch n := tx.OpenDecisionCount(); n {
 	case 0:
 		return nil

@@ -41,6 +41,8 @@ type NewTeam struct {
 	Goal string `json:"goal"`
 	// Tasks take the place of a lead's plan.
 	Tasks []string `json:"tasks,omitempty"`
+	// Plan makes the tasks wait until the operator has approved the lead's plan.
+	Plan bool `json:"plan,omitempty"`
 	// Domains are those that the members' sandboxes may reach, beyond their roles' own.
 	Domains []string `json:"domains,omitempty"`
 	// Setup and Verify are shell commands. Verify runs in a sandbox only with SandboxVerify.
@@ -58,6 +60,9 @@ func Start(ctx context.Context, a *admin.Admin, in NewTeam) (view Team, err erro
 		Name: strings.ToLower(in.Name), Goal: strings.TrimSpace(in.Goal), Repo: in.Repo, Verify: strings.TrimSpace(in.Verify),
 		Setup: strings.TrimSpace(in.Setup), SandboxVerify: in.SandboxVerify,
 		VerifyTimeout: cmp.Or(time.Duration(in.VerifyTimeout), DefaultVerifyTimeout), Rounds: *cmp.Or(in.Rounds, new(DefaultRounds)),
+	}
+	if in.Plan {
+		t.Plan = &store.TeamPlan{}
 	}
 	if err := team.CheckName(t.Name); err != nil {
 		return view, err
@@ -164,7 +169,7 @@ func Shutdown(ctx context.Context, a *admin.Admin, in ShutdownRequest) (Team, er
 
 // Follow streams a team each time that it has changed, until it has ended.
 func Follow(ctx context.Context, a *admin.Admin, in admin.Named, emit func(Team) error) error {
-	changed, cancel := a.Store.Subscribe(store.Teams, store.Turns, store.Work)
+	changed, cancel := a.Store.Subscribe(store.Teams, store.Turns, store.Work, store.Requests)
 	defer cancel()
 	for last := (Team{}); ; {
 		now, err := Get(ctx, a, in)

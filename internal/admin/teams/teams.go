@@ -28,6 +28,8 @@ type TeamSummary struct {
 	State store.TeamState `json:"state"`
 	// Reason says why the team has ended, or what holds up a running one.
 	Reason string `json:"reason,omitempty"`
+	// Decision is the id of the one that waits on the team's plan.
+	Decision string `json:"decision,omitempty"`
 	// Verifying is the commit on which its command is running.
 	Verifying string `json:"verifying,omitempty"`
 	// Verified is set if the team is done and its command passed on Commit.
@@ -58,6 +60,8 @@ type Team struct {
 	TeamSummary
 	Members []TeamMember `json:"members"`
 	Tasks   []TeamTask   `json:"tasks"`
+	// Plan is all that a yes to the Decision would do.
+	Plan string `json:"plan,omitempty"`
 	// Verify is the command, and Checks are its runs.
 	Verify string            `json:"verify,omitempty"`
 	Checks []store.TeamCheck `json:"checks"`
@@ -94,6 +98,7 @@ type TeamTask struct {
 	Duty   store.Duty      `json:"duty"`
 	Title  string          `json:"title"`
 	Text   string          `json:"text"`
+	Check  string          `json:"check,omitempty"`
 	Needs  []int           `json:"needs,omitempty"`
 	State  store.TaskState `json:"state"`
 	// Reason says what blocks the task, or why it failed or went back.
@@ -154,6 +159,10 @@ func summarise(q *admin.QueueView, t store.Team, tasks []store.TeamTask) TeamSum
 	if !t.Ended() && t.State != store.TeamRunning {
 		view.State = Ending
 	}
+	if d, open := team.OpenPlan(q.Tx, t); open {
+		view.Decision = d.Name()
+		view.Reason = fmt.Sprintf("waiting for your decision on its plan: `agenticmail approve %[1]s`, `agenticmail deny %[1]s` or `agenticmail revise %[1]s TEXT`", d.Name())
+	}
 	if view.Reason == "" {
 		view.Verifying = team.Verifying(q.Tx, t)
 	}
@@ -170,14 +179,15 @@ func summarise(q *admin.QueueView, t store.Team, tasks []store.TeamTask) TeamSum
 
 func describe(q *admin.QueueView, t store.Team) Team {
 	tasks := q.Tx.TeamTasks(t.Name)
+	asked, _ := team.OpenPlan(q.Tx, t)
 	return Team{
-		TeamSummary: summarise(q, t, tasks), Verify: t.Verify, Checks: append([]store.TeamCheck{}, t.Checks...),
+		TeamSummary: summarise(q, t, tasks), Plan: asked.Detail, Verify: t.Verify, Checks: append([]store.TeamCheck{}, t.Checks...),
 		BaseCheck: t.BaseCheck, SandboxVerify: t.SandboxVerify, Setup: t.Setup,
 		Round: t.Round, LastRound: t.LastRound, Usage: q.Tx.TeamUsage(t), Report: t.Report,
 		Members: admin.Each(t.Members, func(m store.TeamMember) TeamMember { return describeMember(q, m, tasks) }),
 		Tasks: admin.Each(tasks, func(task store.TeamTask) TeamTask {
 			view := TeamTask{
-				Number: task.Number, Duty: task.Duty, Title: team.Title(task.Text), Text: task.Text, Needs: task.Needs,
+				Number: task.Number, Duty: task.Duty, Title: team.Title(task.Text), Text: task.Text, Check: task.Check, Needs: task.Needs,
 				State: task.State, Reason: task.Reason, Member: task.Member,
 				Failures: task.Failures, Commit: task.Merged, Saved: task.Saved, Skipped: task.Skipped,
 			}
@@ -209,6 +219,8 @@ func taskBlocker(q *admin.QueueView, task store.TeamTask, tasks []store.TeamTask
 	switch task.State {
 	case store.TaskProposed:
 		return fmt.Sprintf("proposed in task %d", task.AddedBy)
+	case store.TaskBlocked:
+		return "the plan waits for your decision"
 	case store.TaskQueued:
 		if awaited := team.Awaited(task, tasks); len(awaited) > 0 {
 			return "waiting for task " + strings.Join(admin.Each(awaited, strconv.Itoa), ", ")

@@ -1,8 +1,6 @@
 package tools
 
 import (
-	"strings"
-
 	"agenticmail/internal/flow/team"
 	"agenticmail/internal/store"
 )
@@ -16,6 +14,5 @@ type proposals struct {
 }
 
 func proposeTasks(tx *store.Tx, c caller, in proposals) (string, error) {
-	ids, err := team.Propose(tx, c.Sender, in.Tasks)
-	return "These, and no others of yours, start after your final message: " + strings.Join(ids, ", "), err
+	return team.Propose(tx, c.Sender, in.Tasks)
 }

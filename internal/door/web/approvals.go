@@ -39,3 +39,7 @@ func approvalRef(r *http.Request) approvals.Ref { return approvals.Ref{ID: r.Pat
 func denial(r *http.Request) approvals.Denial {
 	return approvals.Denial{ID: r.PathValue("id"), Reason: r.FormValue("reason")}
 }
+
+func revision(r *http.Request) approvals.Revision {
+	return approvals.Revision{ID: r.PathValue("id"), Text: typed(r, "text")}
+}

@@ -78,6 +78,7 @@ var confirmations = map[string]string{
 	"approved":    "It is approved.",
 	"revoked":     "The access is revoked.",
 	"denied":      "It is denied.",
+	"revised":     "The lead has your change. The revised plan comes as a new decision.",
 	"cancelled":   "The turn is cancelled, and its asker has been told.",
 	"login":       "The sign-in waits for you to enter its code.",
 	"retried":     "The mail is queued again.",

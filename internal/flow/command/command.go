@@ -9,6 +9,7 @@ import (
 
 	"agenticmail/internal/config"
 	"agenticmail/internal/flow/branch"
+	"agenticmail/internal/flow/team"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/templates"
@@ -18,7 +19,7 @@ import (
 // Table lists the commands, in the order of /help. shared is set if the store can have several nodes.
 func Table(cfg *config.Live, shared bool) []post.Command {
 	return []post.Command{
-		{Name: "stop", Help: "Cancels the thread's work, with all that it has asked of others. Text below it is the next request", Right: post.Askers, Act: stop},
+		{Name: "stop", Help: "Cancels the thread's work, with all that it has asked of others. Text below it is the next request", Right: post.Askers, Act: team.StopPlanOr(stop)},
 		{Name: "status", Help: "Says what is running or waiting, with its last steps, time and tokens", Right: post.Askers, Act: reporter{cfg, shared}.status},
 		{Name: "new", Help: "Starts a new session. Text below it is the next request", Right: post.Askers, Act: newSession},
 		{Name: "retry", Help: "Runs the failed mail again", Right: post.Askers, Act: post.RetryCommand},

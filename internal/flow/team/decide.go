@@ -18,6 +18,8 @@ type state struct {
 	busy map[string]bool
 	// outcomes holds those of the running tasks' requests, by task.
 	outcomes map[int]store.Outcome
+	// asked is set while a decision on the plan is open.
+	asked bool
 }
 
 type action string
@@ -29,6 +31,7 @@ const (
 	assign     action = "assign"
 	collect    action = "collect"
 	requeue    action = "requeue"
+	ask        action = "ask about the plan"
 	openReview action = "open review"
 	verify     action = "verify"
 	verifyBase action = "verify the base"
@@ -55,8 +58,12 @@ func decide(s state) step {
 		return step{action: end}
 	case s.Resuming:
 		return step{action: adopt}
-	case s.Tip != s.Published:
+	case s.Tip != s.Published && !s.Planning():
 		return step{action: publish}
+	case s.asked:
+		return step{action: wait}
+	case len(s.in(store.TaskBlocked)) > 0:
+		return step{action: ask}
 	}
 	for _, task := range s.tasks {
 		switch outcome := s.outcomes[task.Number]; {
@@ -117,8 +124,10 @@ func (s state) judge() step {
 	return step{action: sendBack}
 }
 
-func (s state) in(wanted store.TaskState) []store.TeamTask {
-	return slices.DeleteFunc(slices.Clone(s.tasks), func(t store.TeamTask) bool { return t.State != wanted })
+func (s state) in(wanted store.TaskState) []store.TeamTask { return tasksIn(s.tasks, wanted) }
+
+func tasksIn(tasks []store.TeamTask, wanted store.TaskState) []store.TeamTask {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t store.TeamTask) bool { return t.State != wanted })
 }
 
 // memberFor names a free member who may take a task, if there is one. After a

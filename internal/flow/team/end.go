@@ -68,6 +68,10 @@ func (p pass) end(ctx context.Context) error {
 	}
 	_ = os.Remove(folder(p.Home, p.Team)) // it stays with whatever is left in it
 
+	if p.Planning() {
+		return p.report(ctx, "", false, trouble)
+	}
+
 	unpublished := p.repo.Publish(ctx, p.Branch(), p.Published, p.Tip)
 	change, err := p.repo.Change(ctx, p.Base, p.Tip)
 	return p.report(ctx, change.Stat(), unpublished == nil, errors.Join(trouble, unpublished, err))
@@ -87,7 +91,11 @@ func (p pass) report(ctx context.Context, changes string, published bool, troubl
 		for _, a := range enlisted(tx, *t) {
 			tx.DeleteAccount(a.Name)
 		}
-		t.EndedAt, t.Report = tx.Now(), text("report", newReport(tx, *t, changes, trouble))
+		template := "report"
+		if t.Planning() {
+			template = "report without work"
+		}
+		t.EndedAt, t.Report = tx.Now(), text(template, newReport(tx, *t, changes, trouble))
 		slog.Info("team ended", "team", t.Name, "state", t.State)
 		n := p.notice(tx, text("news", t), t.Report)
 		n.Account = desk(*t) // so that a reply finds the team

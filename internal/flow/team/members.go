@@ -31,6 +31,14 @@ func onDuty(t store.Team, duty store.Duty) []store.TeamMember {
 	return slices.DeleteFunc(slices.Clone(t.Members), func(m store.TeamMember) bool { return m.Duty != duty })
 }
 
+// present lists the members that have an account. While a plan needs a yes, the lead can mail no worker.
+func present(t store.Team) []store.TeamMember {
+	if t.Planning() {
+		return onDuty(t, store.DutyPlan)
+	}
+	return t.Members
+}
+
 // workerRoles lists the roles that a task may ask for.
 func workerRoles(t store.Team) (roles []string) {
 	for _, m := range onDuty(t, store.DutyWork) {
@@ -66,20 +74,23 @@ func accountNames(t store.Team) []string {
 // folder holds a team's worktrees, each under its account's name.
 func folder(dir home.Dir, t store.Team) string { return dir.Team(t.Name) }
 
-// enlist makes those of a team's accounts that do not exist.
+// enlist makes the accounts that a team needs now, unless they exist.
 func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
+	for _, name := range accountNames(t) {
+		if existing, ok := tx.Account(name); ok && !existing.Temporary {
+			return fmt.Errorf("the team needs the account name %s, which is taken: remove that account, or choose another name for the team", name)
+		}
+	}
 	accounts := []store.Account{{Name: desk(t), Kind: store.Person}}
-	for _, m := range t.Members {
+	for _, m := range present(t) {
 		m.Persona.Workspace = filepath.Join(folder(dir, t), m.Name)
 		accounts = append(accounts, store.Account{Name: m.Name, Kind: store.Agent, Host: m.Host, Persona: m.Persona})
 	}
 	for _, a := range accounts {
-		if existing, ok := tx.Account(a.Name); !ok {
+		if _, ok := tx.Account(a.Name); !ok {
 			a.Temporary = true
 			tx.SaveAccount(&a)
 			tx.PlaceLane(a.Name, t.Node)
-		} else if !existing.Temporary {
-			return fmt.Errorf("the team needs the account name %s, which is taken: remove that account, or choose another name for the team", a.Name)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"agenticmail/internal/post"
 	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
+	"agenticmail/internal/work"
 )
 
 // A team's name has no dot, so its accounts and branches cannot be another team's.
@@ -72,6 +73,8 @@ func checkBrief(t store.Team, tasks []string) error {
 		return errors.New("no member of the team may change files: add one, such as 1:executor")
 	case len(onDuty(t, store.DutyPlan)) > 1:
 		return errors.New("a team has one lead at most")
+	case t.Plan != nil && len(tasks) > 0:
+		return errors.New("--plan asks you about the lead's plan, and with --task there is none: leave one of them out")
 	case len(tasks) > maxTasksAtOnce:
 		return fmt.Errorf("%d tasks are past the limit of %d: join some", len(tasks), maxTasksAtOnce)
 	case t.Rounds < 0:
@@ -110,6 +113,9 @@ func Shutdown(tx *store.Tx, o *post.Office, t store.Team, force bool) error {
 func halt(tx *store.Tx, o *post.Office, t *store.Team, state store.TeamState, reason string) error {
 	t.State, t.Reason = state, reason
 	tx.SaveTeam(t)
+	if d, open := OpenPlan(tx, *t); open {
+		work.Decide(tx, d, store.Withdrawn, "the team has ended")
+	}
 	for _, a := range enlisted(tx, *t) {
 		a.Stopped = true
 		tx.SaveAccount(&a)

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ const (
 	// maxTasksAtOnce bounds the tasks of a start, a plan or a review.
 	maxTasksAtOnce = 50
 	maxText        = 64 << 10
+	maxCheck       = 2 << 10
 	maxLabel       = 64
 )
 
@@ -21,30 +23,35 @@ const (
 type Proposal struct {
 	ID    string   `json:"id" jsonschema:"a short name"`
 	Text  string   `json:"text" jsonschema:"a title line, then all that the worker must know"`
+	Check string   `json:"check,omitempty" jsonschema:"how to tell that it is done, such as a command"`
 	After []string `json:"after,omitempty" jsonschema:"ids of tasks to merge first"`
 	Role  string   `json:"role,omitempty" jsonschema:"only for workers of this role"`
 }
 
 // Propose records tasks for the plan or review that a turn is at work on, and
-// gives the ids of all that it now has. They add to those of the same turn, and
+// tells the model all that it now has. They add to those of the same turn, and
 // replace an earlier turn's, so a turn that runs twice adds its tasks once.
-func Propose(tx *store.Tx, by post.Sender, proposals []Proposal) (ids []string, err error) {
+func Propose(tx *store.Tx, by post.Sender, proposals []Proposal) (result string, err error) {
 	t, author, ok := authorOf(tx, by)
 	if !ok {
-		return nil, errors.New("only a team's lead or reviewer can add tasks, in the turn that answers the team's request for a plan or a review")
+		return "", errors.New("only a team's lead or reviewer can add tasks, in the turn that answers the team's request for a plan or a review")
 	}
 	if len(proposals) == 0 {
-		return nil, errors.New("the list of tasks is empty: if there is nothing to add, just give your final message")
+		return "", errors.New("the list of tasks is empty: if there is nothing to add, just give your final message")
 	}
 	proposals = append(proposedIn(tx.TeamTasks(t.Name), by.Turn), proposals...)
-	if proposals, err = inOrder(proposals, workerRoles(t)); err != nil {
-		return nil, fmt.Errorf("no task was added: %w", err)
+	if proposals, err = inOrder(proposals, workerRoles(t)); err == nil && t.Planning() {
+		err = checkLength(proposals)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no task was added: %w", err)
 	}
 	tx.WithdrawProposals(author)
 	numbers := map[string]int{}
+	var ids, unchecked []string
 	for _, p := range proposals {
 		task := store.TeamTask{
-			Team: t.Name, Duty: store.DutyWork, Text: p.Text, Role: p.Role, Round: t.Round,
+			Team: t.Name, Duty: store.DutyWork, Text: p.Text, Check: p.Check, Role: p.Role, Round: t.Round,
 			AddedBy: author.Number, AddedIn: by.Turn, Label: p.ID, State: store.TaskProposed,
 		}
 		for _, id := range p.After {
@@ -52,8 +59,14 @@ func Propose(tx *store.Tx, by post.Sender, proposals []Proposal) (ids []string, 
 		}
 		tx.SaveTeamTask(&task)
 		numbers[p.ID], ids = task.Number, append(ids, p.ID)
+		if p.Check == "" {
+			unchecked = append(unchecked, p.ID)
+		}
 	}
-	return ids, nil
+	return text("proposed", struct {
+		Planning       bool
+		IDs, Unchecked []string
+	}{t.Planning(), ids, unchecked}), nil
 }
 
 // authorOf finds the plan or review that a turn is at work on.
@@ -76,7 +89,7 @@ func proposedIn(tasks []store.TeamTask, turn int64) (proposals []Proposal) {
 		if task.AddedIn != turn {
 			continue
 		}
-		p := Proposal{ID: task.Label, Text: task.Text, Role: task.Role}
+		p := Proposal{ID: task.Label, Text: task.Text, Check: task.Check, Role: task.Role}
 		for _, number := range task.Needs {
 			p.After = append(p.After, labels[number])
 		}
@@ -86,16 +99,19 @@ func proposedIn(tasks []store.TeamTask, turn int64) (proposals []Proposal) {
 }
 
 // inOrder checks proposals, and sorts them so that each follows those it needs.
-// One that is simply repeated counts once.
+// One that is repeated counts once, with its last check.
 func inOrder(proposals []Proposal, roles []string) (sorted []Proposal, err error) {
 	var left []Proposal
 	has := func(list []Proposal, id string) bool {
 		return slices.ContainsFunc(list, func(p Proposal) bool { return p.ID == id })
 	}
 	for _, p := range proposals {
-		p.Role = strings.ToLower(strings.TrimSpace(p.Role))
-		switch {
-		case slices.ContainsFunc(left, func(q Proposal) bool { return q.ID == p.ID && q.Text == p.Text }):
+		p.Role, p.Check = strings.ToLower(strings.TrimSpace(p.Role)), strings.TrimSpace(p.Check)
+		switch same := slices.IndexFunc(left, func(q Proposal) bool { return q.ID == p.ID && q.Text == p.Text }); {
+		case len(p.Check) > maxCheck:
+			return nil, fmt.Errorf("the check of %.64q is past the limit of %d KiB: shorten it", p.ID, maxCheck>>10)
+		case same >= 0:
+			left[same].Check = cmp.Or(p.Check, left[same].Check)
 			continue
 		case p.ID == "" || len(p.ID) > maxLabel:
 			return nil, fmt.Errorf("each task needs an id of 1 to %d characters", maxLabel)

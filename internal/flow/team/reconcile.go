@@ -69,7 +69,7 @@ func (r *Reconciler) Run(ctx context.Context) error {
 
 // runTeam takes one team's steps until it has ended.
 func (r *Reconciler) runTeam(ctx context.Context, name string) {
-	changed, unsubscribe := r.Store.Subscribe(store.Teams, store.Requests, store.Turns)
+	changed, unsubscribe := r.Store.Subscribe(store.Teams, store.Requests, store.Turns, store.Accounts)
 	defer unsubscribe()
 	for ctx.Err() == nil {
 		s, err := store.Get(ctx, r.Store, func(tx *store.Tx) state { return load(tx, name) })
@@ -99,6 +99,7 @@ func (r *Reconciler) runTeam(ctx context.Context, name string) {
 func load(tx *store.Tx, name string) state {
 	s := state{tasks: tx.TeamTasks(name), busy: map[string]bool{}, outcomes: map[int]store.Outcome{}}
 	s.Team, _ = tx.Team(name)
+	_, s.asked = OpenPlan(tx, s.Team)
 	for _, m := range s.Members {
 		// A halted team's members are stopped, so their requests start no process.
 		if _, busy := tx.BusyTurn(m.Name); busy || s.State == store.TeamRunning && tx.HasOpenRequests(m.Name) {
@@ -134,6 +135,8 @@ func (p pass) take(ctx context.Context, next step) error {
 
 func (p pass) perform(ctx context.Context, next step) (err error) {
 	switch next.action {
+	case ask:
+		return p.record(ctx, p.ask)
 	case openReview:
 		return p.record(ctx, p.openReview)
 	case sendBack:

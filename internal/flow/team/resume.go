@@ -15,7 +15,8 @@ const maxRecalled = 10
 
 // Resume sets a team that has ended to work again, with fresh attempts and
 // rounds, and with a further task if one is given. Without one, a team that is
-// still running needs nothing.
+// still running needs nothing. If its plan has had no yes, that is asked for
+// again, and the further task is a change to the plan.
 func Resume(tx *store.Tx, t store.Team, further string) error {
 	further = strings.TrimSpace(further)
 	switch {
@@ -27,6 +28,12 @@ func Resume(tx *store.Tx, t store.Team, further string) error {
 		return fmt.Errorf("the team %s is still ending: try again in a moment", t.Name)
 	case t.State == store.TeamDone && further == "":
 		return fmt.Errorf("the team %s is done, and its work is on the branch %s: say what more it should do, in a reply to its report or with --task", t.Name, t.Branch())
+	}
+	if further != "" && t.Planning() {
+		if err := sendPlanBack(tx, &t, further); err != nil {
+			return err
+		}
+		further = ""
 	}
 	if further != "" {
 		if err := checkText("the task", further); err != nil {
@@ -67,6 +74,7 @@ func (p pass) adopt(ctx context.Context) error {
 	}
 	return p.record(ctx, func(tx *store.Tx, t *store.Team) error {
 		switch {
+		case t.Planning():
 		case current == "":
 			t.Published = ""
 		case current != t.Tip && t.Tip == t.Published:
@@ -76,7 +84,7 @@ func (p pass) adopt(ctx context.Context) error {
 			}
 			t.Tip, t.Published, t.Round = current, current, t.Round+1
 		}
-		if t.Tip == t.AskedAt && len(p.in(store.TaskQueued)) == 0 {
+		if t.Tip == t.AskedAt && len(p.in(store.TaskQueued)) == 0 && !t.Planning() {
 			t.Round++
 			p.requeueUnchanged(tx)
 		}

@@ -76,7 +76,7 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 // seatNewcomers gives a worktree to the members who have had no task yet, since
 // those at work may mail them.
 func (p pass) seatNewcomers(ctx context.Context) error {
-	for _, m := range p.Members {
+	for _, m := range present(p.Team) {
 		w := p.worktree(m.Name)
 		if w.Exists() || slices.ContainsFunc(p.tasks, func(t store.TeamTask) bool { return t.Member == m.Name && t.Request != 0 }) {
 			continue
@@ -106,8 +106,10 @@ func (p pass) collect(ctx context.Context, task store.TeamTask) (err error) {
 		case task.Duty == store.DutyPlan && len(p.in(store.TaskProposed)) == 0:
 			unassign(tx, &task)
 			countFailure(&task, "the lead did not call add_tasks, and said: "+Title(answerTo(tx, task)))
+		case task.Duty == store.DutyPlan && t.Planning():
+			task.State, task.Reason = store.TaskBlocked, ""
 		case task.Duty == store.DutyPlan:
-			p.acceptProposals(tx, t)
+			acceptProposals(tx, *t)
 		}
 		if task.State == store.TaskRunning {
 			task.State, task.Reason, task.Unmerged, task.Conflicted = store.TaskDone, "", "", ""
@@ -236,12 +238,12 @@ func (p pass) sendBack(tx *store.Tx, t *store.Team) error {
 	if checked {
 		tx.SaveTeamTask(ownTask(*t, text("repair", brief{Team: *t, Check: check})))
 	}
-	p.acceptProposals(tx, t)
+	acceptProposals(tx, *t)
 	return nil
 }
 
-func (p pass) acceptProposals(tx *store.Tx, t *store.Team) {
-	for _, task := range p.in(store.TaskProposed) {
+func acceptProposals(tx *store.Tx, t store.Team) {
+	for _, task := range tasksIn(tx.TeamTasks(t.Name), store.TaskProposed) {
 		task.State, task.Round = store.TaskQueued, t.Round
 		tx.SaveTeamTask(&task)
 	}

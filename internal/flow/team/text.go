@@ -5,6 +5,7 @@ import (
 	"strings"
 	"text/template"
 
+	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/templates"
 	"agenticmail/internal/text/term"
@@ -23,8 +24,11 @@ const maxSkipped = 20
 //go:embed texts.tmpl
 var textsSource string
 
-var text = templates.From(textsSource, template.FuncMap{
-	"title": Title, "join": strings.Join, "count": term.Count[int64], "fence": fence,
+//go:embed plan.tmpl
+var planSource string
+
+var text = templates.From(textsSource+planSource, template.FuncMap{
+	"title": Title, "join": strings.Join, "count": term.Count[int64], "fence": fence, "data": post.Quote, "line": term.Line,
 	"quote": func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
 })
 

@@ -51,6 +51,9 @@ type prompt struct {
 	Mail    []promptMail
 	Earlier []promptMail
 	Memory  string
+	// Notebook is what the session has not seen of the notes across threads.
+	Notebook      string
+	KeepsNotebook bool
 	// Before is the turn that did not finish this work, and Sent the mail so far sent for it.
 	Before store.Turn
 	Sent   []store.Mail
@@ -100,6 +103,9 @@ func (t *turnRun) writePrompt(ctx context.Context, briefing branch.Briefing, tur
 		t.recallWork(tx, &p)
 		return nil
 	}); err != nil {
+		return err
+	}
+	if err := t.recallNotebook(ctx, &p); err != nil {
 		return err
 	}
 	t.findShown(ctx)

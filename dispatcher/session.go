@@ -23,7 +23,12 @@ func (t *turnRun) chooseSession(tx *store.Tx, unattended store.Session) {
 		stored, ok = t.borrow(tx, stored, unattended), true
 	}
 	if ok {
-		if t.turn.FreshReason = whyFresh(stored, t.session); t.turn.FreshReason == "" {
+		t.turn.FreshReason = whyFresh(stored, t.session)
+		// Only on a branch do several people share a session.
+		if t.turn.FreshReason == "" && t.lane.Thread != 0 && tx.HoldsAnothersNotebook(stored, t.request.NotebookOwner()) {
+			t.turn.FreshReason = "the last session holds another's notebook"
+		}
+		if t.turn.FreshReason == "" {
 			t.session = stored
 		}
 	}

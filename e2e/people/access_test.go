@@ -75,6 +75,7 @@ func (f *firm) job(c admin.Caller, word string) job {
 	must(f.t, err)
 	turn := f.NextTurn()
 	turn.Emit(hosts.Event{Kind: hosts.Command, Text: "echo " + word})
+	f.tool(turn, "save_to_notebook", fake.Args{"title": word, "text": word})
 	must(f.t, os.WriteFile(filepath.Join(turn.Workspace, word), []byte(word), 0o600))
 	f.end(turn, word)
 	return fake.Look(f.Daemon, func(tx *store.Tx) job {
@@ -87,7 +88,8 @@ var wildcard = regexp.MustCompile(`\{\w+\}`)
 
 // pathTo fills a pattern in with a job's ids, and reports whether it has any of them.
 func (j job) pathTo(pattern string) (path string, names bool) {
-	plain := strings.NewReplacer("{$}", "", "{account}", "coder", "{uid}", "1", "/files/{file}", "/files/0", "{file}", "console.css").Replace(pattern)
+	plain := strings.NewReplacer("{$}", "", "{account}", "coder", "{uid}", "1", "/files/{file}", "/files/0", "{file}", "console.css",
+		"/notebooks/{id}", "/notebooks/coder", "/notebooks/{name}", "/notebooks/coder").Replace(pattern)
 	path = plain
 	for prefix, id := range map[string]int64{"/threads/": j.thread, "/changes/": j.thread, "/mails/": j.mail, "/requests/": j.request, "/turns/": j.turn} {
 		if strings.HasPrefix(strings.TrimPrefix(plain, api.Prefix), prefix) {
@@ -198,6 +200,7 @@ func TestEachToolShowsWorkNothingOfOthersThreads(t *testing.T) {
 	turn := f.NextTurn()
 	turn.Emit(hosts.Event{Kind: hosts.Command, Text: "echo SALARY"})
 	f.tool(turn, "mark_unread", fake.Args{"uid": 1})
+	f.tool(turn, "save_to_notebook", fake.Args{"title": "pay", "text": "SALARY"})
 	f.end(turn, "SALARY")
 	// Each tool that can name a mail, a task, a thread or a turn is aimed at the operator's, and must refuse.
 	aimed := map[string]fake.Args{
@@ -209,6 +212,7 @@ func TestEachToolShowsWorkNothingOfOthersThreads(t *testing.T) {
 		"list_inbox": {}, "inbox_digest": {}, "check_messages": {}, "check_tasks": {}, "list_agents": {}, "whoami": {}, "check_activity": {"includeRecent": true},
 		"search_emails": {"text": "salary"}, "wait_for_email": {"timeout": 0.01, "subject": "salary"},
 		"broadcast_email": {"to": []string{"bob"}, "subject": "Hello"}, "message_agent": {"agent": "bob", "subject": "Hello", "text": "Hello"},
+		"read_notebook": {}, "save_to_notebook": {"title": "pay", "text": "Hello"},
 	}
 	// These would keep the turn from ending, and name nothing of anyone's.
 	waits := []string{"call_agent", "ask_sender", "request_access"}

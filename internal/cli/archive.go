@@ -84,7 +84,7 @@ func (a *app) purge() *cobra.Command {
 		if !a.json {
 			a.describePurge(plan)
 		}
-		if plan.Mails == 0 {
+		if plan.Mails+plan.Notes == 0 {
 			return a.present(plan, func() {})
 		}
 		if yes, err := newInterview(cmd.Flags()).confirm("yes", "Delete this for good?", false); err != nil || !yes {
@@ -106,7 +106,7 @@ func (a *app) purge() *cobra.Command {
 }
 
 func (a *app) describePurge(plan purges.Summary) {
-	if plan.Mails == 0 {
+	if plan.Mails+plan.Notes == 0 {
 		a.say("There is nothing to delete.")
 	} else {
 		a.say("To be deleted, with their transcripts, files and notices (mails: %d, threads: %d, %d KiB):", plan.Mails, plan.Threads, (plan.Bytes+1023)>>10)
@@ -117,6 +117,7 @@ func (a *app) describePurge(plan purges.Summary) {
 	if more := plan.Threads - len(plan.Subjects); more > 0 {
 		a.say("  and %d more", more)
 	}
+	a.field("Notes", unlessZero(plan.Notes))
 	a.field("New session", strings.Join(plan.Agents, ", "))
 	a.field("Left in git", strings.Join(plan.Branches, ", "))
 	if len(plan.Kept) > 0 {

@@ -60,6 +60,9 @@ type Terms struct {
 	// deliver is where the operator wants the answer, if not in their inbox.
 	deliver string
 
+	// trigger names the one whose events the mail carries.
+	trigger string
+
 	// onBehalfOf and commit are set by HandOver.
 	onBehalfOf *store.Request
 	commit     string

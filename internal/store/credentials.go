@@ -39,7 +39,7 @@ func (c *Credential) columns() []column {
 
 // AddCredential stores a credential, and forgets those that have expired.
 func (tx *Tx) AddCredential(c *Credential) {
-	tx.exec("DELETE FROM credentials WHERE expires_at <> 0 AND expires_at <= $1", tx.now)
+	tx.deleteCredentials("expires_at <> 0 AND expires_at <= $1", tx.now)
 	c.CreatedAt = tx.now
 	upsert(tx, c, 1)
 }
@@ -65,9 +65,14 @@ func (tx *Tx) APIToken(name string) (Credential, bool) {
 }
 
 // DeleteCredential revokes one credential.
-func (tx *Tx) DeleteCredential(hash string) { tx.exec("DELETE FROM credentials WHERE hash = $1", hash) }
+func (tx *Tx) DeleteCredential(hash string) { tx.deleteCredentials("hash = $1", hash) }
 
 // DeleteCredentials revokes all of one kind.
-func (tx *Tx) DeleteCredentials(kind CredentialKind) {
-	tx.exec("DELETE FROM credentials WHERE kind = $1", kind)
+func (tx *Tx) DeleteCredentials(kind CredentialKind) { tx.deleteCredentials("kind = $1", kind) }
+
+// deleteCredentials deletes the notebooks of tokens too.
+func (tx *Tx) deleteCredentials(condition string, arg any) {
+	if tx.exec("DELETE FROM credentials WHERE "+condition, arg) > 0 {
+		tx.dropOwnerlessNotebooks()
+	}
 }

@@ -23,6 +23,7 @@ func (tx *Tx) EraseSome(thread int64) bool {
 		tx.eraseMail(m)
 	}
 	tx.exec("DELETE FROM memories WHERE thread = $1", thread)
+	tx.deleteEntries("thread = $1 AND thread <> 0", thread)
 	if thread != 0 && !value[bool](tx, "SELECT EXISTS (SELECT 1 FROM mails WHERE thread = $1)", thread) {
 		tx.eraseThread(thread)
 	}

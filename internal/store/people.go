@@ -31,10 +31,16 @@ func (tx *Tx) AddMember(person string, thread int64) {
 	}
 }
 
-// ForgetPerson deletes a person's credentials and sessions, which nobody who is given their name may have.
+// ForgetPerson deletes a person's credentials, sessions and notebooks, which nobody who is given their name may have.
 func (tx *Tx) ForgetPerson(person string) {
 	tx.exec("DELETE FROM credentials WHERE account = $1", person)
-	tx.exec("DELETE FROM sessions WHERE SUBSTR(scope || ' ', 1, $1) = $2", utf8.RuneCountInString(person)+1, person+" ")
+	tx.forgetSessions(person)
+	tx.dropOwnerlessNotebooks()
+}
+
+// forgetSessions deletes those whose scope begins with a word.
+func (tx *Tx) forgetSessions(word string) {
+	tx.exec("DELETE FROM sessions WHERE SUBSTR(scope || ' ', 1, $1) = $2", utf8.RuneCountInString(word)+1, word+" ")
 }
 
 // Viewer is someone who sees only some threads. The zero Viewer sees them all.

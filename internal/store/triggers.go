@@ -59,9 +59,11 @@ func (tx *Tx) SaveTrigger(t *Trigger) {
 	tx.Signal(Triggers)
 }
 
-// DeleteTrigger removes a trigger with its waiting events. The mail that it sent stays.
+// DeleteTrigger removes a trigger with its waiting events, its sessions and its notebooks. The mail that it sent stays.
 func (tx *Tx) DeleteTrigger(name string) {
 	tx.exec("DELETE FROM triggers WHERE name = $1", name)
+	tx.forgetSessions(TriggerOwner + name)
+	tx.dropOwnerlessNotebooks()
 	tx.Signal(Triggers)
 }
 

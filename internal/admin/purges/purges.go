@@ -34,6 +34,8 @@ type Summary struct {
 	Threads int `json:"threads"`
 	Mails   int `json:"mails"`
 	Bytes   int `json:"bytes"`
+	// Notes counts the entries of notebooks.
+	Notes int `json:"notes"`
 	// Subjects are those of the first threads.
 	Subjects []string `json:"subjects"`
 	// Agents start a new session.
@@ -58,6 +60,12 @@ func (c Choice) Check() error {
 	return nil
 }
 
+// account names the one that is picked, if any is.
+func (c Choice) account(a *admin.Admin) string {
+	name, _ := a.Office.Local(strings.TrimSpace(c.Account))
+	return name
+}
+
 func (c Choice) plan(tx *store.Tx, a *admin.Admin) (p purge.Plan, err error) {
 	switch err = c.Check(); {
 	case err != nil:
@@ -65,8 +73,7 @@ func (c Choice) plan(tx *store.Tx, a *admin.Admin) (p purge.Plan, err error) {
 	case c.OlderThan > 0:
 		return purge.Older(tx, cmp.Or(c.AsOf, tx.Now()).Add(-time.Duration(c.OlderThan))), nil
 	case c.Account != "":
-		name, _ := a.Office.Local(strings.TrimSpace(c.Account))
-		if p = purge.Account(tx, name); len(p.Mails)+len(p.Kept) == 0 { // a removed account's mail can be purged too
+		if p = purge.Account(tx, c.account(a)); len(p.Mails)+len(p.Kept) == 0 { // a removed account's mail can be purged too
 			_, err = a.Office.Account(tx, c.Account)
 		}
 		return p, err
@@ -88,6 +95,7 @@ func (c Choice) summarise(ctx context.Context, a *admin.Admin) (s Summary, mails
 		}
 		s = Summary{
 			Threads: len(p.Threads), Mails: len(p.Mails), Agents: append([]string{}, p.Agents...), Kept: append([]int64{}, p.Kept...), AsOf: cmp.Or(c.AsOf, tx.Now()),
+			Notes:    tx.EntriesToPurge(p.Threads, c.account(a)),
 			Branches: admin.Each(p.Unmerged, func(b store.Branch) string { return b.Name + " in " + b.Repo }),
 			Subjects: admin.Each(p.Threads[:min(len(p.Threads), maxSubjects)], func(id int64) string {
 				thread, _ := tx.Thread(id)
@@ -120,6 +128,15 @@ func Purge(ctx context.Context, a *admin.Admin, in Choice) (Summary, error) {
 	// A caller who gives up waiting does not leave it half marked.
 	if err := a.Purger.Mark(context.WithoutCancel(ctx), mails); err != nil {
 		return s, err
+	}
+	if in.Account != "" {
+		err = a.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+			tx.PurgeNotebooks(in.account(a))
+			return nil
+		})
+		if err != nil {
+			return s, err
+		}
 	}
 	s.Left, err = finish(ctx, a)
 	return s, err

@@ -56,6 +56,7 @@ func catalogue() *Server {
 	s.addTasks()
 	s.addWatching()
 	s.addMemory()
+	s.addNotebook()
 	s.addManaging()
 	s.addDelegation()
 	s.addTeamwork()

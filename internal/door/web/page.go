@@ -99,6 +99,7 @@ var confirmations = map[string]string{
 
 	"schedulePaused":  "The schedule is paused.",
 	"scheduleResumed": "The schedule runs again, from now on.",
+	"entryRemoved":    "The note is removed.",
 	"triggerAdded":    "The trigger is added.",
 	"triggerRemoved":  "The trigger is removed.",
 }
@@ -154,7 +155,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 	const anyway = 20 * time.Second
 	topics := []store.Topic{
 		store.Work, store.Accounts, store.Requests, store.Turns, store.Notices, store.Outbound,
-		store.Teams, store.Schedules, store.Triggers, store.MailOf(admin.CallerOf(r.Context()).Account),
+		store.Teams, store.Schedules, store.Triggers, store.Notebooks, store.MailOf(admin.CallerOf(r.Context()).Account),
 	}
 	if r.URL.Query().Has("transcripts") {
 		topics = append(topics, store.Transcripts)

@@ -60,6 +60,6 @@ func aNoteThatChangedMeanwhileIsShownBesideTheEdit(d desk) {
 	d.Go("/notebooks")
 	d.look("notebooks")
 	d.press("assistant")
-	d.press("Remove")
+	d.press("remove")
 	d.Sees("The note is removed", "0 of 8192 bytes")
 }

@@ -112,12 +112,12 @@ var (
 func TestEachKindOfCallerGetsWhatItsRuleAllowsAndNothingOfOthers(t *testing.T) {
 	f := open(t)
 	f.coder("coder")
+	nobody, oneAgent := client{f: f}, f.token(credentials.NewToken{Name: "ci", To: "coder"})
 	jobs := []job{
 		f.job(admin.Caller{Account: store.Operator, Admin: true}, "SALARY"),
 		f.job(admin.Caller{Account: "ada"}, "WALNUT"),
 		f.job(admin.Caller{Account: store.Operator, Token: "ci", To: "coder"}, "BUILDLOG"),
 	}
-	nobody, oneAgent := client{f: f}, f.token(credentials.NewToken{Name: "ci", To: "coder"})
 	adasToken := f.token(credentials.NewToken{As: "ada"})
 	callers := []struct {
 		name string

@@ -118,11 +118,11 @@ func TestAPlanIsRevisedAndStartsOnlyAfterItsOwnYes(t *testing.T) {
 
 	wantContains(t, "the answer to a yes", p.reply(p.mail(third.Summary), "Yes."), "approved by the operator")
 	worker := p.NextTurn()
-	wantContains(t, "the worker's prompt", worker.Prompt, "Write two", "> test -e two", "drop task 2")
+	wantContains(t, "the worker's prompt", worker.Prompt, "Write two", "> test -e two")
 	must(t, os.WriteFile(filepath.Join(worker.Workspace, "two"), nil, 0o600))
 	worker.Say("Written.")
 	reviewer := p.NextTurn()
-	wantContains(t, "the reviewer's prompt", reviewer.Prompt, "> test -e two", "drop task 2", "only to put their work right")
+	wantContains(t, "the reviewer's prompt", reviewer.Prompt, "> test -e two", "drop task 2\n\nTask 2 was then: Write one", "only to put their work right")
 	reviewer.Say("Fine.")
 	wantEqual(t, "the state", p.ended().State, store.TeamDone)
 	wantEqual(t, "the files", p.git("ls-tree", "--name-only", "agenticmail/t"), "two")

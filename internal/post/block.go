@@ -127,7 +127,21 @@ func (o *Office) askForAccess(tx *store.Tx, b store.Block, root store.Request) (
 	if !o.isAdmin(root.AnswerTo, root) {
 		return d.ID, o.Note(tx, root, text("access awaited", view))
 	}
-	return d.ID, o.askAdminAt(tx, d, root.AnswerTo)
+	if root.AnswerTo == o.Address(store.Operator) {
+		return d.ID, nil
+	}
+	// An admin is asked where they wrote from.
+	d, _ = tx.DecisionNamed(d.Name())
+	notice, _ := tx.NoticeIn(d.AskedIn)
+	m, _ := tx.Mail(notice.Mail)
+	if o.isOperatorEmail(root.AnswerTo) {
+		o.copyToOperator(tx, m)
+	} else if o.reachable(tx, root.AnswerTo) == nil {
+		again := questionOn(tx, d).draft(root.AnswerTo, m.Subject)
+		again.InReplyTo = m.MessageID
+		_, err = o.Send(tx, Sender{}, again, Terms{})
+	}
+	return d.ID, err
 }
 
 // resume gives what a closed access decision does: it wakes the agent with a mail that tells the outcome.

@@ -158,24 +158,6 @@ func (o *Office) askOperator(tx *store.Tx, d store.Decision, topic string) error
 	return err
 }
 
-// askAdminAt repeats the operator's question at the address that an admin wrote from.
-func (o *Office) askAdminAt(tx *store.Tx, d store.Decision, address string) (err error) {
-	if address == o.Address(store.Operator) {
-		return nil
-	}
-	d, _ = tx.DecisionNamed(d.Name())
-	notice, _ := tx.NoticeIn(d.AskedIn)
-	m, _ := tx.Mail(notice.Mail)
-	if o.isOperatorEmail(address) {
-		o.copyToOperator(tx, m)
-	} else if o.reachable(tx, address) == nil {
-		again := questionOn(tx, d).draft(address, m.Subject)
-		again.InReplyTo = m.MessageID
-		_, err = o.Send(tx, Sender{}, again, Terms{})
-	}
-	return err
-}
-
 // askNext mails the question of the oldest decision that was never announced,
 // to where the operator has just written from. It reports whether there was one.
 func (o *Office) askNext(tx *store.Tx, to string, strangers bool) (bool, error) {

@@ -15,7 +15,7 @@ type Plans struct {
 	// Decided follows a yes, a no, or silence.
 	Decided func(*store.Tx, *Office, store.Decision) error
 	// Revised hands the lead a change.
-	Revised func(*store.Tx, store.Decision, Revision) error
+	Revised func(tx *store.Tx, d store.Decision, change string) error
 	// Stopped follows /stop, however the decision was closed. It gives the answer.
 	Stopped func(tx *store.Tx, o *Office, d store.Decision, by string) (string, error)
 }
@@ -23,44 +23,21 @@ type Plans struct {
 // SetPlans says who gets those answers, before the office takes any mail.
 func (o *Office) SetPlans(plans Plans) { o.plans = plans }
 
-// Revision is an admin's answer to a plan that is neither a yes nor a no.
-type Revision struct {
-	Text string
-	// By is as in Ruling. From is the address that they wrote from, if they used mail.
-	By, From string
-}
-
-// AskAboutPlan opens the decision on a plan, and mails its question to the
-// operator and, unless also is empty, to that address of an admin.
-func (o *Office) AskAboutPlan(tx *store.Tx, d store.Decision, also string) error {
+// AskAboutPlan opens the decision on a plan, and mails the operator its question.
+func (o *Office) AskAboutPlan(tx *store.Tx, d store.Decision) error {
 	d.Kind, d.ExpiresAt = store.PlanDecision, tx.Now().Add(time.Duration(o.config.Get().Dispatcher.Patience))
 	work.Ask(tx, &d)
-	if err := o.askOperator(tx, d, d.Name()); err != nil {
-		return err
-	}
-	if also == "" || !o.isAdminsAddress(tx, also) {
-		return nil
-	}
-	return o.askAdminAt(tx, d, also)
-}
-
-// isAdminsAddress reports whether a local or an outside address is still an admin's.
-func (o *Office) isAdminsAddress(tx *store.Tx, address string) bool {
-	person, err := o.Account(tx, address)
-	if err != nil {
-		person, _ = o.PersonAt(tx, address)
-	}
-	return person.IsAdmin()
+	return o.askOperator(tx, d, d.Name())
 }
 
 // Revise closes the open decision on a plan, and sends the plan back to its
 // lead. The next plan is a new decision, so no answer to this one can approve it.
-func (o *Office) Revise(tx *store.Tx, d store.Decision, r Revision) error {
+func (o *Office) Revise(tx *store.Tx, d store.Decision, by, change string) error {
 	if d.Kind != store.PlanDecision {
 		return fmt.Errorf("only a team's plan can be revised, and %s is a decision on %s: approve or deny it", d.Name(), d.Kind)
 	}
-	work.Decide(tx, d, store.Withdrawn, "sent back by "+r.By+", and the revised plan comes as a new decision")
-	return o.plans.Revised(tx, d, r)
+	work.Decide(tx, d, store.Withdrawn, "sent back by "+by+", and the revised plan comes as a new decision")
+	return o.plans.Revised(tx, d, change)
 }
 
 func (o *Office) planDecided(tx *store.Tx, d store.Decision) error { return o.plans.Decided(tx, o, d) }
@@ -79,7 +56,7 @@ func (p *posting) answerPlan(d store.Decision) (email.Draft, error) {
 		case d.State != store.Undecided:
 			answer = text("decided before", d)
 		case said == wordChange:
-			answer, err = text("plan sent back", d), p.Revise(tx, d, Revision{Text: p.text(), By: by, From: p.mail.From})
+			answer, err = text("plan sent back", d), p.Revise(tx, d, by, p.text())
 		default:
 			answer = text("plan unclear", d)
 		}

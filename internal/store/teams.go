@@ -57,9 +57,14 @@ type TeamPlan struct {
 	// Shown is the list of tasks that the operator was last asked about.
 	Shown string `json:"shown"`
 	// Changes are what they have sent plans back with, oldest first.
-	Changes []string `json:"changes"`
-	// ReplyTo is the address that the last change came from, if it came by mail.
-	ReplyTo string `json:"replyTo"`
+	Changes []PlanChange `json:"changes"`
+}
+
+// PlanChange is what the operator said to a plan.
+type PlanChange struct {
+	Text string `json:"text"`
+	// Tasks holds the titles of those whose numbers are in Text, since each plan uses the numbers again.
+	Tasks map[int]string `json:"tasks"`
 }
 
 // Team is a group of agents with one goal in one repository.

@@ -220,7 +220,7 @@ func Revise(ctx context.Context, a *admin.Admin, in Revision) (admin.None, error
 		if err != nil {
 			return admin.None{}, err
 		}
-		return admin.None{}, a.Office.Revise(tx, d, post.Revision{Text: in.Text, By: post.By(admin.CallerOf(ctx).Account)})
+		return admin.None{}, a.Office.Revise(tx, d, post.By(admin.CallerOf(ctx).Account), in.Text)
 	})
 }
 

@@ -19,10 +19,18 @@ func (s *server) notebooks(r *http.Request) (http.Handler, error) {
 	}
 	all, err := notebooks.List(r.Context(), s.admin, admin.None{})
 	shown, pageErr := listOf(r, all, func(n notebooks.Summary) store.Position { return store.Position{Name: n.Name + " " + n.For} })
-	return s.show(page{Template: "notebooks", Title: "Notebooks", Section: "notebooks", Data: struct {
+	return s.show(page{Template: "notebooks", Title: "Notebooks", Section: notebooksSection(r), Data: struct {
 		Notebooks   listing[notebooks.Summary]
 		Suggestions []string
 	}{shown, s.agentNames(r)}}), cmp.Or(err, pageErr)
+}
+
+// notebooksSection puts an admin's notebooks under Agents, since a phone's navigation has no room for more.
+func notebooksSection(r *http.Request) string {
+	if admin.CallerOf(r.Context()).Admin {
+		return "agents"
+	}
+	return "notebooks"
 }
 
 func notebookRef(r *http.Request) notebooks.Ref {
@@ -46,7 +54,7 @@ func (s *server) notebookPage(r *http.Request, refused notebooks.Change) (page, 
 	if i := slices.IndexFunc(forms, func(f entryForm) bool { return f.Title == refused.Title }); i >= 0 {
 		forms[i].Refused, refused = refused.Text, notebooks.Change{}
 	}
-	return page{Template: "notebook", Title: n.Name + "'s notebook", Section: "notebooks", Data: struct {
+	return page{Template: "notebook", Title: n.Name + "'s notebook", Section: notebooksSection(r), Data: struct {
 		notebooks.Notebook
 		Forms []entryForm
 		New   notebooks.Change

@@ -3,8 +3,11 @@ package team
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
+	"agenticmail/internal/email"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 )
@@ -69,7 +72,7 @@ func (p pass) ask(tx *store.Tx, t *store.Team) error {
 	t.Plan.Shown = text("planned tasks", q.Tasks)
 	return p.Office.AskAboutPlan(tx, store.Decision{
 		Account: plan.Member, Thread: request.Thread, Mail: request.Mail, Summary: text("plan summary", q), Detail: text("plan detail", q),
-	}, t.Plan.ReplyTo)
+	})
 }
 
 func firstTurn(tx *store.Tx, r store.Request) int64 {
@@ -93,12 +96,11 @@ func decided(tx *store.Tx, o *post.Office, d store.Decision) error {
 	return nil
 }
 
-func revised(tx *store.Tx, d store.Decision, r post.Revision) error {
+func revised(tx *store.Tx, d store.Decision, change string) error {
 	t, _ := teamOf(tx, d.Account, d.OpenedAt)
-	if err := sendPlanBack(tx, &t, r.Text); err != nil {
+	if err := sendPlanBack(tx, &t, change); err != nil {
 		return err
 	}
-	t.Plan.ReplyTo = r.From
 	tx.SaveTeam(&t)
 	return nil
 }
@@ -113,7 +115,13 @@ func sendPlanBack(tx *store.Tx, t *store.Team, change string) error {
 	case len(t.Plan.Changes) >= maxChanges:
 		return fmt.Errorf("the plan has been revised %d times, which is the limit: approve it, or deny it and start a team with a goal that says what you want", maxChanges)
 	}
-	t.Plan.Changes = append(t.Plan.Changes, change)
+	named, words := map[int]string{}, email.Words(change)
+	for _, task := range tasksIn(tx.TeamTasks(t.Name), store.TaskProposed) {
+		if slices.Contains(words, strconv.Itoa(task.Number)) {
+			named[task.Number] = Title(task.Text)
+		}
+	}
+	t.Plan.Changes = append(t.Plan.Changes, store.PlanChange{Text: change, Tasks: named})
 	plan := planTask(tx, *t)
 	plan.State, plan.Failures, plan.Reason = store.TaskQueued, 0, ""
 	tx.SaveTeamTask(&plan)

@@ -62,7 +62,7 @@ func TestANotebookIsEditedByCommandAndComesBackFromABackup(t *testing.T) {
 	r.Run("purge", "--account", "wren", "--yes")
 	wantContains(t, "the list after a purge", r.Run("notebook", "list"), "No agent has kept")
 	r.Stop()
-	r.Run("restore", backup, "--force")
+	r.Run("restore", backup)
 	r.Serve()
 	r.Run("notebook", "remove", "wren", "tests")
 	wantContains(t, "the restored notebook", r.Run("notebook", "show", "wren"), "British", "holds 15 of")

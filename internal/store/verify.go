@@ -83,6 +83,10 @@ var invariants = []struct{ name, noun, faults string }{
 		"SELECT id FROM blocks b WHERE state = 'granted' AND NOT EXISTS (SELECT 1 FROM requests r WHERE r.thread = b.thread AND r.closed_at = 0)"},
 	{"a trigger is due exactly while events wait for it", "trigger",
 		"SELECT name FROM triggers WHERE (next_at <> 0) <> EXISTS (SELECT 1 FROM trigger_events WHERE trigger_name = name)"},
+	{"every notebook has its owner", "entry", "SELECT id FROM notebook_entries WHERE " + ownerIsGone},
+	{"an open decision on a plan has a team that waits for it", "decision", `
+		SELECT id FROM decisions x WHERE state = 'open' AND kind = 'plan' AND NOT EXISTS (
+			SELECT 1 FROM team_tasks k JOIN teams t ON t.name = k.team WHERE k.member = x.account AND k.state = 'blocked' AND t.state = 'running')`},
 	{"merged requests close together", "request",
 		"SELECT r.id FROM requests r JOIN requests head ON head.id = r.merged_into WHERE r.closed_at = 0 AND head.closed_at <> 0"},
 	{"no answered mail is waiting to run again", "delivery", `

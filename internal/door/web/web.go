@@ -116,6 +116,7 @@ func (s *server) console() http.Handler {
 		"GET /approvals/{id}":          s.approval,
 		"POST /approvals/{id}/approve": actOn(s, approvals.Version, approvals.Approve, approvalRef, "approved"),
 		"POST /approvals/{id}/deny":    actOn(s, approvals.Version, approvals.Deny, denial, "denied"),
+		"POST /approvals/{id}/revise":  actOn(s, approvals.Version, approvals.Revise, revision, "revised"),
 		"POST /grants/{id}/revoke":     act(s, grants.Revoke, grantRef, "revoked"),
 
 		"POST /threads/{id}/stop":   actOn(s, threads.Version, threads.Stop, threadOrder, "ordered"),
@@ -152,6 +153,10 @@ func (s *server) console() http.Handler {
 
 		"GET /improve":  s.newImprovement,
 		"POST /improve": s.improve,
+
+		"GET /notebooks":       s.notebooks,
+		"GET /notebooks/{id}":  s.notebook,
+		"POST /notebooks/{id}": s.changeEntry,
 
 		"GET /teams":              s.teams,
 		"GET /teams/{id}":         s.team,

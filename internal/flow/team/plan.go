@@ -140,12 +140,12 @@ func stopped(tx *store.Tx, o *post.Office, d store.Decision, by string) (string,
 	}
 }
 
-// act is what a command by mail does.
-type act = func(*store.Tx, *post.Office, store.Request) error
+// Act is what a command by mail does.
+type Act = func(*store.Tx, *post.Office, store.Request) error
 
 // StopPlanOr gives the command /stop. An admin's, to a lead whose plan has had
 // no yes, ends the team, which would otherwise ask again. Any other is left to stop.
-func StopPlanOr(stop act) act {
+func StopPlanOr(stop Act) Act {
 	return func(tx *store.Tx, o *post.Office, command store.Request) error {
 		t, ok := teamOf(tx, command.Account, tx.Now())
 		if !ok || !t.Planning() || t.State != store.TeamRunning || planTask(tx, t).Member != command.Account || !o.ForAdmin(command) {

@@ -166,5 +166,5 @@ func nextMail(tx *store.Tx, account store.Account, lane store.Lane) (store.Reque
 func sameBurst(a, b store.Request, mailA, mailB store.Mail) bool {
 	recipients := func(m store.Mail) []string { return slices.Sorted(slices.Values(slices.Concat(m.To, m.Cc))) }
 	return a.Command+b.Command == "" && a.Asker == b.Asker && a.AnswerTo == b.AnswerTo && a.Parent == b.Parent && a.Outsider == b.Outsider &&
-		a.Owed() == b.Owed() && a.OutputSchema == b.OutputSchema && slices.Equal(recipients(mailA), recipients(mailB))
+		a.Trigger == b.Trigger && a.Owed() == b.Owed() && a.OutputSchema == b.OutputSchema && slices.Equal(recipients(mailA), recipients(mailB))
 }

@@ -26,8 +26,8 @@ func Root(hosts daemon.Hosts) *cobra.Command {
 	}
 	section("The daemon", a.setup(), a.serve(), a.start(), a.stop(), a.reload(), a.service(), a.status(), a.needs(), a.dismiss(), a.pause(), a.unpause())
 	section("Mail", a.send(), a.inbox(), a.read(), a.withThreadCommands(a.thread()), a.search(), a.inspect())
-	section("Deciding", a.approvals(), a.approve(), a.deny(), a.grants(), a.revoke(), a.held(), a.release(), a.drop())
-	section("Agents", a.account(), a.open(), a.turns(), a.tail(), a.cancel(), a.retry())
+	section("Deciding", a.approvals(), a.approve(), a.deny(), a.revise(), a.grants(), a.revoke(), a.held(), a.release(), a.drop())
+	section("Agents", a.account(), a.notebook(), a.open(), a.turns(), a.tail(), a.cancel(), a.retry())
 	section("Work on a repository", a.branchCommands()...)
 	section("Handing over work", a.ask(), a.initRepo(), a.jobs(), a.watchJob(), a.roles(), a.schedule(), a.trigger(), a.team())
 	section("Connecting", a.mailbox(), a.mcp(), mailHook())

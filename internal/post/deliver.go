@@ -136,7 +136,7 @@ func (p *posting) answerTo(account store.Account) string {
 // lineage places the mail in the work that it grew from.
 func (p *posting) lineage() store.Lineage {
 	if p.Outside != nil || !p.byAgent() {
-		l := store.Lineage{Root: p.mail.From + " " + p.mail.MessageID, Origin: p.mail.From, Hops: p.marks.Hops, Presence: p.terms.Presence}
+		l := store.Lineage{Root: p.mail.From + " " + p.mail.MessageID, Origin: p.mail.From, Hops: p.marks.Hops, Presence: p.terms.Presence, Trigger: p.terms.trigger}
 		if p.Outside != nil {
 			l.Presence, l.Outsider = store.Away, p.mail.From
 		}

@@ -25,6 +25,8 @@ const (
 // NotebookOwner says whose notebooks some work reads and writes. It is empty for work that has none.
 func (l Lineage) NotebookOwner() string {
 	switch {
+	case l.Trigger != "":
+		return TriggerOwner + l.Trigger
 	case l.Person == "" && l.Outsider != "" && !strings.Contains(l.Outsider, "@"):
 		return "" // a sender with such an address could pass for an account
 	case l.Person != "" && l.Outsider != "" && l.Outsider != l.Person:

@@ -62,6 +62,8 @@ type Lineage struct {
 	// Outsider is who began the work, unless an admin did: an outside sender's
 	// address, or Person. Such work sees only that one's threads.
 	Outsider string
+	// Trigger names the one whose events began the work, if any did.
+	Trigger string
 	// Hops counts the agents that the work has passed.
 	Hops int
 	// Presence is where the person at the root is, if that is known.
@@ -139,7 +141,7 @@ func (r *Request) columns() []column {
 		{"answer_to", &r.AnswerTo}, {"folder", &r.Folder}, {"parent", &r.Parent}, {"root", &r.Root}, {"origin", &r.Origin},
 		{"person", &r.Person}, {"outsider", &r.Outsider}, {"hops", &r.Hops}, {"presence", &r.Presence}, {"counted", &r.Counted}, {"reply", &r.Reply},
 		{"noted", &r.Noted}, {"host_noted", &r.HostNoted}, {"merged_into", &r.MergedInto}, {"output_schema", &r.OutputSchema},
-		{"command", &r.Command}, {"commit_id", &r.Commit},
+		{"command", &r.Command}, {"commit_id", &r.Commit}, {"trigger_name", &r.Trigger},
 		{"state", &r.State}, {"answer", &r.Answer}, {"opened_at", &r.OpenedAt}, {"closed_at", &r.ClosedAt},
 	}
 }

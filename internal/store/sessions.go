@@ -32,7 +32,7 @@ func (s *Session) columns() []column {
 	}
 }
 
-// SessionScope tells a lane's sessions apart. Each person and each outside sender
+// SessionScope tells a lane's sessions apart. Each person, outside sender and trigger
 // has their own, except that the people in a thread with a branch share one.
 // The scope of a person's session begins with their name.
 func SessionScope(p personas.Persona, r Request, thread int64) string {
@@ -40,6 +40,8 @@ func SessionScope(p personas.Persona, r Request, thread int64) string {
 	switch {
 	case r.Person != "" && r.Lane != r.Account:
 		scope = ""
+	case r.Trigger != "":
+		scope = TriggerOwner + r.Trigger
 	case scope == "" && r.BegunBy() != Operator:
 		scope = r.Person + " as an admin" // it has seen more than they may once they are none
 	}

@@ -44,10 +44,10 @@ func (s *Server) listAgents(ctx context.Context, _ caller, _ struct{}) (string, 
 
 // mayTail reports whether the caller may read what a turn did. A transcript
 // quotes mail and files, so a turn sees only its own account's and those of the
-// same piece of work, and work that no admin began stays within itself.
+// same piece of work, and work that no admin began, or a trigger, stays within itself.
 func (c caller) mayTail(tx *store.Tx, turn store.Turn) bool {
 	r, _ := tx.Request(turn.Request)
-	if r.Outsider != c.work.Outsider || !tx.Sees(c.work.Viewer(), turn.Thread) {
+	if r.Outsider != c.work.Outsider || c.work.Trigger != "" && r.Trigger != c.work.Trigger || !tx.Sees(c.work.Viewer(), turn.Thread) {
 		return false
 	}
 	return c.Turn == 0 || turn.Account == c.Account || r.ID != 0 && r.Root == c.work.Root

@@ -11,6 +11,7 @@ import (
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/text/term"
 )
 
@@ -33,10 +34,7 @@ func (a *app) watchStatus(ctx context.Context) error {
 			a.printStatus(status)
 		}
 		screen.Draw(frame.String(), a.style.Dim(fmt.Sprint(time.Now().Format(time.TimeOnly), "  Ctrl-C ends this view")))
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, time.Second)
 	}
 	return nil
 }

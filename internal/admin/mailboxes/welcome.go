@@ -80,22 +80,16 @@ func Welcome(ctx context.Context, a *admin.Admin, in admin.Named) (Welcomed, err
 
 // firstTry gives a queued mail once it has been tried, or as it stands after welcomePatience.
 func firstTry(ctx context.Context, a *admin.Admin, out store.Outgoing) (store.Outgoing, error) {
-	changed, unsubscribe := a.Store.Subscribe(store.Outbound)
-	defer unsubscribe()
-	for late := time.After(welcomePatience); ; {
-		now, err := store.Get(ctx, a.Store, func(tx *store.Tx) []store.Outgoing { return tx.OutgoingOf(out.Mail) })
-		if len(now) > 0 {
+	limited, cancel := context.WithTimeout(ctx, welcomePatience)
+	defer cancel()
+	err := a.Store.Await(limited, func(tx *store.Tx) bool {
+		if now := tx.OutgoingOf(out.Mail); len(now) > 0 {
 			out = now[0]
 		}
-		if err != nil || out.Attempts > 0 {
-			return out, err
-		}
-		select {
-		case <-changed:
-		case <-late:
-			return out, nil
-		case <-ctx.Done():
-			return out, ctx.Err()
-		}
+		return out.Attempts > 0
+	}, store.Outbound)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = ctx.Err()
 	}
+	return out, err
 }

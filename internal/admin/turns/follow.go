@@ -10,6 +10,7 @@ import (
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/work"
 )
 
@@ -89,16 +90,13 @@ func stream(ctx context.Context, a *admin.Admin, emit func(Update) error, look f
 			err = emit(updates[i])
 		}
 		// The work outlasts a database that is away, and so does whoever follows it.
-		var again <-chan time.Time
+		var again time.Duration
 		if begun && errors.Is(err, store.ErrUnavailable) {
-			again = time.After(time.Second)
+			again = time.Second
 		} else if done || err != nil {
 			return err
 		}
-		select {
-		case <-changed:
-		case <-again:
-		case <-ctx.Done():
+		if !wait.For(ctx, changed, again) {
 			return ctx.Err()
 		}
 	}

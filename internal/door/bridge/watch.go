@@ -11,6 +11,7 @@ import (
 	"agenticmail/internal/config"
 	"agenticmail/internal/store"
 	"agenticmail/internal/sys/proc"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/work"
 )
 
@@ -146,14 +147,7 @@ func (b *Bridge) Watch(ctx context.Context) error {
 			slog.Error("cannot handle a bridge's mail", "bridge", b.name, "error", err)
 			now.again = lifeCheck
 		}
-		var again <-chan time.Time
-		if now.again > 0 {
-			again = time.After(now.again)
-		}
-		select {
-		case <-changed:
-		case <-again:
-		case <-ctx.Done():
+		if !wait.For(ctx, changed, now.again) {
 			return nil
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"agenticmail/internal/config"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/text/templates"
 )
 
@@ -80,10 +81,8 @@ func (d *duty) repeat(ctx context.Context, try func(context.Context) error) {
 			slog.Warn("cannot use a mailbox", "mailbox", d.box.Address, "duty", d.kind, "error", err, "retry", pause)
 		}
 		d.letGo(context.WithoutCancel(ctx), err)
-		select {
-		case <-time.After(pause):
-		case <-reloaded: // the operator may have fixed the cause
-		case <-ctx.Done():
+		if pause > 0 {
+			wait.For(ctx, reloaded, pause) // with a reload, the operator may have fixed the cause
 		}
 	}
 }
@@ -95,13 +94,6 @@ func (d *duty) backoff(earlier int, longest time.Duration) time.Duration {
 		pause *= 2
 	}
 	return min(pause, longest)
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
 }
 
 // claim takes the duty, or fails with errTaken.

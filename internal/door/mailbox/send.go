@@ -10,6 +10,7 @@ import (
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -72,10 +73,10 @@ func (s *sender) send(ctx context.Context) error {
 func (s *sender) due(ctx context.Context) (due []store.Outgoing, next time.Duration, err error) {
 	err = s.store.Read(ctx, func(tx *store.Tx) error {
 		for _, out := range s.office.Queued(tx, s.box.Address) {
-			if wait := out.NotBefore.Sub(tx.Now()); wait <= 0 {
+			if left := out.NotBefore.Sub(tx.Now()); left <= 0 {
 				due = append(due, out)
-			} else if next == 0 || wait < next {
-				next = wait
+			} else if next == 0 || left < next {
+				next = left
 			}
 		}
 		return nil
@@ -91,14 +92,7 @@ func (s *sender) awaitDue(ctx context.Context) error {
 		if err != nil || len(due) > 0 {
 			return err
 		}
-		var retry <-chan time.Time
-		if next > 0 {
-			retry = time.After(next)
-		}
-		select {
-		case <-queued:
-		case <-retry:
-		case <-ctx.Done():
+		if !wait.For(ctx, queued, next) {
 			return ctx.Err()
 		}
 	}
@@ -153,7 +147,7 @@ func (s *sender) record(ctx context.Context, sent []store.Outgoing, results []er
 		if !errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
 			return err
 		}
-		sleep(ctx, s.backoff(try, time.Second))
+		wait.Sleep(ctx, s.backoff(try, time.Second))
 	}
 }
 

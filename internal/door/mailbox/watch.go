@@ -14,6 +14,7 @@ import (
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/sys/large"
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -210,6 +211,6 @@ func (w *watcher) authenticate(ctx context.Context, raw []byte, tries int) *post
 		if err == nil || try == tries {
 			return &post.Proof{Authenticated: verdict.Proved, Failed: verdict.Failed, Why: verdict.Why}
 		}
-		sleep(ctx, w.backoff(0, dnsPatience))
+		wait.Sleep(ctx, w.backoff(0, dnsPatience))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 const marksPerWrite = 200
@@ -58,11 +59,7 @@ func (p *Purger) Finish(ctx context.Context, patience time.Duration) (left store
 		if left, err = p.sweep(ctx); err != nil || left == (store.Leftovers{}) || waiting.Err() != nil {
 			return left, errors.Join(err, p.Store.Scrub(ctx))
 		}
-		select {
-		case <-changed:
-		case <-time.After(time.Second): // another node's files send no signal
-		case <-waiting.Done():
-		}
+		wait.For(waiting, changed, time.Second) // another node's files send no signal
 	}
 }
 
@@ -129,10 +126,7 @@ func (p *Purger) Run(ctx context.Context) error {
 		if _, finishErr := p.Finish(ctx, 0); errors.Join(err, finishErr) != nil && ctx.Err() == nil {
 			slog.Error("cannot finish deleting mail", "error", errors.Join(err, finishErr))
 		}
-		select {
-		case <-changed:
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.For(ctx, changed, pause) {
 			return nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/home"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/personas"
 )
 
@@ -62,13 +63,7 @@ func Follow(ctx context.Context, s *store.Store, dir home.Dir, host hosts.Instal
 			slog.Error("cannot bring the agent files up to date", "host", host.Name(), "error", err)
 		}
 		// A refresh reads every account, so a stream of changes must not run it back to back.
-		select {
-		case <-time.After(time.Since(began)):
-		case <-ctx.Done():
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, time.Since(began)) || !wait.For(ctx, changed, 0) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agenticmail/hosts/internal/supervisor"
+	"agenticmail/internal/sys/environ"
 )
 
 // Program is a command to run under supervision.
@@ -131,7 +132,7 @@ func (prog Program) command() (supervisor.Command, error) {
 }
 
 // lookPath is exec.LookPath for the PATH in env instead of our own.
-func lookPath(name string, env []string) (string, error) {
+func lookPath(name string, env environ.List) (string, error) {
 	if strings.Contains(name, "/") {
 		path, err := exec.LookPath(name)
 		if errors.Is(err, os.ErrNotExist) {
@@ -141,13 +142,7 @@ func lookPath(name string, env []string) (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	var dirs []string
-	for _, entry := range env {
-		if list, ok := strings.CutPrefix(entry, "PATH="); ok {
-			dirs = filepath.SplitList(list)
-		}
-	}
-	for _, dir := range dirs {
+	for _, dir := range filepath.SplitList(env.Get("PATH")) {
 		// A relative entry could name a folder that an agent writes to.
 		if !filepath.IsAbs(dir) {
 			continue

@@ -94,8 +94,7 @@ func (a *app) installService(ctx context.Context, manager service.Manager, d ser
 		return fmt.Errorf("%w\nNo service was installed. `agenticmail start` runs the daemon without one", err)
 	}
 	var names []string
-	for _, entry := range d.Env {
-		name, _, _ := strings.Cut(entry, "=")
+	for name := range d.Env.All() {
 		names = append(names, name)
 	}
 	a.say("Wrote %s.\nIts environment is in %s: %s.", manager.File, a.home.ServiceEnv(), strings.Join(names, ", "))

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/environ"
 )
 
 const (
@@ -46,7 +47,7 @@ var repositoryVariables = []string{
 // command is how to run git, or another program, in one place.
 type command struct {
 	program, dir string
-	env          []string
+	env          environ.List
 	// lock keeps a command from overlapping another, even one that a killed daemon left dying.
 	lock  string
 	input string
@@ -54,10 +55,10 @@ type command struct {
 }
 
 // newCommand runs git in dir with the user's settings and credentials, but never a prompt.
-func newCommand(env []string, dir string) command {
-	c := command{program: "git", dir: dir, env: env, limit: maxOutput}.without(repositoryVariables...)
+func newCommand(env environ.List, dir string) command {
+	c := command{program: "git", dir: dir, env: env.Without(repositoryVariables...), limit: maxOutput}
 	// A relative entry would name a folder of the worktree.
-	path := slices.DeleteFunc(filepath.SplitList(c.getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	path := slices.DeleteFunc(filepath.SplitList(c.env.Get("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
 	return c.with(
 		"PATH="+strings.Join(path, string(filepath.ListSeparator)), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0",
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
@@ -65,37 +66,17 @@ func newCommand(env []string, dir string) command {
 	).set(overrides...)
 }
 
-func (c command) getenv(name string) string {
-	for _, entry := range slices.Backward(c.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-func (c command) without(names ...string) command {
-	c.env = slices.DeleteFunc(slices.Clone(c.env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name)
-	})
-	return c
-}
-
 // with adds to the environment, replacing entries of the same names.
 func (c command) with(entries ...string) command {
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i], _, _ = strings.Cut(entry, "=")
+	for name, value := range environ.List(entries).All() {
+		c.env = c.env.With(name, value)
 	}
-	c = c.without(names...)
-	c.env = append(c.env, entries...)
 	return c
 }
 
 // set overrides git settings, given as keys and values in turn.
 func (c command) set(settings ...string) command {
-	n, _ := strconv.Atoi(c.getenv("GIT_CONFIG_COUNT")) // unset means none
+	n, _ := strconv.Atoi(c.env.Get("GIT_CONFIG_COUNT")) // unset means none
 	var entries []string
 	for pair := range slices.Chunk(settings, 2) {
 		entries = append(entries, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, pair[1]))

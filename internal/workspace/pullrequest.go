@@ -91,7 +91,7 @@ func splitRemote(url string) (host, project string) {
 
 func (f forge) serves(ctx context.Context, cli command, host string) bool {
 	for _, other := range forges {
-		if host == other.home || host == cli.getenv(other.hostVariable) {
+		if host == other.home || host == cli.env.Get(other.hostVariable) {
 			return other.program == f.program
 		}
 	}

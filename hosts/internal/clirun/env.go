@@ -2,16 +2,15 @@ package clirun
 
 import (
 	"cmp"
-	"iter"
 	"net/url"
-	"slices"
 	"strings"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/environ"
 )
 
-// Env is an environment, as NAME=value entries. Its methods leave it unchanged.
-type Env []string
+// Env is the environment of a CLI.
+type Env = environ.List
 
 // TurnEnv is the environment that every host's turn starts from.
 func TurnEnv(opts hosts.Options, turn hosts.Turn) Env {
@@ -23,36 +22,4 @@ func TurnEnv(opts hosts.Options, turn hosts.Turn) Env {
 		env = env.With("no_proxy", direct).With("NO_PROXY", direct)
 	}
 	return env
-}
-
-// Get returns the last value of a variable, or "".
-func (e Env) Get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// All yields each name with its value, in order.
-func (e Env) All() iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for _, entry := range e {
-			if name, value, _ := strings.Cut(entry, "="); !yield(name, value) {
-				return
-			}
-		}
-	}
-}
-
-// With sets a variable.
-func (e Env) With(name, value string) Env { return append(e.Without(name), name+"="+value) }
-
-// Without removes variables.
-func (e Env) Without(names ...string) Env {
-	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name)
-	})
 }

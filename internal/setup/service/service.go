@@ -18,6 +18,7 @@ import (
 	"agenticmail/deploy"
 	"agenticmail/internal/home"
 	"agenticmail/internal/sys/atomicfile"
+	"agenticmail/internal/sys/environ"
 )
 
 // name is the unit's, and launchd's label. A user has one service.
@@ -61,8 +62,7 @@ func For(system string, dir home.Dir) (Manager, error) {
 type Daemon struct {
 	Program string
 	Home    home.Dir
-	// Env holds NAME=value entries.
-	Env []string
+	Env     environ.List
 	// Drain is how long the daemon may take over its running turns when it is stopped.
 	Drain time.Duration
 }
@@ -91,11 +91,10 @@ func (m Manager) Unit(d Daemon) ([]byte, error) {
 }
 
 // envFile quotes values in the one way that systemd and sh read alike.
-func envFile(env []string) []byte {
+func envFile(env environ.List) []byte {
 	var file []byte
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
-	for _, entry := range env {
-		key, value, _ := strings.Cut(entry, "=")
+	for key, value := range env.All() {
 		file = fmt.Appendf(file, "%s=\"%s\"\n", key, quote.Replace(value))
 	}
 	return file

@@ -143,6 +143,7 @@ func TestAFailedToolchainGetsTheFlagThatWouldHelp(t *testing.T) {
 		{Result{Code: 1, Output: "npm error code ENOTCACHED"}, "--domain go`"},
 		{Result{Code: 1, Output: "in /work\nopen /u/.tool/lock: read-only file system"}, "--writable /u/.tool`"},
 		{Result{Code: 1, Output: "EACCES: permission denied, open '/u/.ssh/id'"}, "--readable /u/.ssh`"},
+		{Result{Code: 1, Output: "mkdir /opt/a;reboot&(b)/c: read-only file system"}, "--writable '/opt/a;reboot&(b)'`"},
 		{Result{Code: 1, Output: "go.mod:3: unknown directive"}, "your own shell"},
 	} {
 		if got := advise(spec, toolchains[0], c.result, machine.credentials); !strings.Contains(got, c.want) {

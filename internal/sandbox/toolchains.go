@@ -12,6 +12,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/text/shell"
 	"agenticmail/personas"
 )
 
@@ -94,10 +95,7 @@ func advise(spec Spec, tool toolchain, result Result, credentials []string) stri
 	set := func(flag string, present []string, value string) string {
 		words := []string{"agenticmail account set", spec.Account}
 		for _, value := range append(slices.Clip(present), value) {
-			if strings.ContainsAny(value, ` *'"$`) {
-				value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-			}
-			words = append(words, flag, value)
+			words = append(words, flag, shell.Quote(value))
 		}
 		return "`" + strings.Join(words, " ") + "`"
 	}

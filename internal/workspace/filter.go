@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"agenticmail/internal/text/shell"
 )
 
 // fromCheckout gives the settings that make a command in a worktree use the
@@ -22,7 +24,7 @@ func (r *Repo) fromCheckout(emptyDir string) (settings []string) {
 				// Git LFS cuts its input short if it finds a smaller file of the same name.
 				dir = emptyDir
 			}
-			enter := "unset GIT_COMMON_DIR GIT_ALLOW_PROTOCOL; export GIT_DIR=" + quote(r.ownGitDir) + " GIT_WORK_TREE=" + quote(r.Dir) + "; cd " + quote(dir) + " || exit; "
+			enter := "unset GIT_COMMON_DIR GIT_ALLOW_PROTOCOL; export GIT_DIR=" + shell.Quote(r.ownGitDir) + " GIT_WORK_TREE=" + shell.Quote(r.Dir) + "; cd " + shell.Quote(dir) + " || exit; "
 			if step != "process" {
 				enter = strings.ReplaceAll(enter, "%", "%%") // git expands %f in these
 			}
@@ -50,9 +52,6 @@ func (s *session) refreshUnfiltered(ctx context.Context) error {
 	}
 	return s.save()
 }
-
-// quote makes one word for the shell.
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // shareKeys lets the agent's own `git status` work under git-crypt, which looks for its keys in each worktree's git directory.
 func (r *Repo) shareKeys(gitDir string) error {

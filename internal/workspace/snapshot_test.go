@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agenticmail/internal/testkit/need"
+	"agenticmail/internal/text/shell"
 )
 
 func TestACommitHoldsWhatTheFolderHolds(t *testing.T) {
@@ -155,7 +156,7 @@ func TestSubmodulesAreCheckedOutAndTheirEditsReported(t *testing.T) {
 	branch := f.user("git -C vendor/lib for-each-ref --format='%(refname:short)' refs/heads/agenticmail")
 	f.equal(fmt.Sprint(result.Skipped), fmt.Sprintf("[vendor/lib: it is a submodule; the edits are on the branch %s in %s/vendor/lib "+
 		"vendor/unused: it is a submodule that is not checked out in %[2]s, so the files in it cannot be kept]", branch, w.repo.Dir))
-	f.equal(f.user("git -C vendor/lib show "+branch+":code; cat vendor/lib/code "+quote(w.dir)+"/vendor/lib/code"), "two one one")
+	f.equal(f.user("git -C vendor/lib show "+branch+":code; cat vendor/lib/code "+shell.Quote(w.dir)+"/vendor/lib/code"), "two one one")
 	f.check(w.Remove(t.Context()))
 	f.equal(f.user("git -C vendor/lib worktree list | wc -l; git worktree list | wc -l"), "1 1")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agenticmail/internal/setup/jsonedit"
+	"agenticmail/internal/text/shell"
 )
 
 // Hook is a command that a host runs on an event.
@@ -42,32 +43,24 @@ const hookTimeout = 10
 
 // MailHooks returns the hooks that every host gets.
 func (p *Planner) MailHooks() (hooks []Hook) {
-	program := quote(p.Hook)
+	program := shell.Quote(p.Hook)
 	if p.Hook == "" {
-		program = quote(p.Program) + " mail-hook"
+		program = shell.Quote(p.Program) + " mail-hook"
 	}
-	command := program + " --host " + p.Layout.Host + " --home " + quote(p.Home)
+	command := program + " --host " + p.Layout.Host + " --home " + shell.Quote(p.Home)
 	for _, event := range []string{"SessionStart", "UserPromptSubmit", "Stop"} {
 		hooks = append(hooks, Hook{Event: event, Type: "command", Command: command, Timeout: hookTimeout})
 	}
 	return hooks
 }
 
-// shellWord matches what quote writes.
+// shellWord matches what shell.Quote writes.
 const shellWord = `(?:[^\s'\\;&|]|'[^']*'|\\')+`
 
 var (
-	plainWord    = regexp.MustCompile(`^[\w@%+:,./-]+$`)
 	ourHook      = regexp.MustCompile(`^(` + shellWord + `)( mail-hook)? --host (\S+) --home ` + shellWord + `( --wait)?$`)
 	originalHook = regexp.MustCompile(`@agenticmail/\S*mail-hook\.js`)
 )
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
 
 // hookProgram returns the binary that a command runs, if the command is one
 // that we write, wherever our binaries and home were at the time.

@@ -22,27 +22,19 @@ import (
 
 func (a *app) account() *cobra.Command {
 	act := func(verb, short string, route api.Route[admin.Named, accounts.Account], done string) *cobra.Command {
-		return a.withJSON(a.command(verb+" NAME", short, 1, 1, func(ctx context.Context, args []string) error {
-			return show(ctx, a, route, admin.Named{Name: args[0]}, func(account accounts.Account) { a.say(done, account.Name) })
-		}))
+		return a.withJSON(callNamed(a, verb+" NAME", short, route, func(account accounts.Account) { a.say(done, account.Name) }))
 	}
 	return group("account", "Add, change and remove agents and people",
 		a.accountAdd(),
-		a.withJSON(a.command("list", "List the accounts", 0, 0, func(ctx context.Context, _ []string) error {
-			return show(ctx, a, api.Accounts, admin.None{}, a.accountTable)
-		})),
-		a.withJSON(a.command("show NAME", "Show an account's settings and persona", 1, 1, func(ctx context.Context, args []string) error {
-			return show(ctx, a, api.Account, admin.Named{Name: args[0]}, a.printAccount)
-		})),
+		a.withJSON(call(a, "list", "List the accounts", api.Accounts, a.accountTable)),
+		a.withJSON(callNamed(a, "show NAME", "Show an account's settings and persona", api.Account, a.printAccount)),
 		a.accountSet(),
 		a.command("edit NAME", "Edit an account's persona in $VISUAL or $EDITOR", 1, 1, a.accountEdit),
 		act("stop", "End an agent's turn, and make its mail wait", api.StopAccount, "%s is stopped. Its mail waits."),
 		act("resume", "Let a stopped agent run again", api.ResumeAccount, "%s may run again."),
 		act("reset", "Forget an agent's host session", api.ResetAccount, "%s starts a new session with its next mail."),
 		a.command("remove NAME", "Remove an account and its inbox; its workspace stays", 1, 1, a.accountRemove),
-		a.withJSON(a.command("password NAME", "Make a new password for mail clients", 1, 1, func(ctx context.Context, args []string) error {
-			return show(ctx, a, api.NewPassword, admin.Named{Name: args[0]}, a.printCredentials)
-		})),
+		a.withJSON(callNamed(a, "password NAME", "Make a new password for mail clients", api.NewPassword, a.printCredentials)),
 		a.accountAddress(),
 	)
 }

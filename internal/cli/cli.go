@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/daemon"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/home"
@@ -67,8 +68,9 @@ type app struct {
 	client *api.Client
 	out    io.Writer
 	style  term.Style
-	// json is the --json flag of whichever command runs.
-	json bool
+	// running is the command that runs, and json its --json flag.
+	running *cobra.Command
+	json    bool
 }
 
 func newApp(hosts daemon.Hosts) *app {
@@ -81,7 +83,7 @@ func (a *app) command(use, short string, least, most int, run func(ctx context.C
 		Use: use, Short: short, Args: between(least, most),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if a.home, err = home.Find(); err == nil {
-				a.client = api.NewClient(a.home)
+				a.running, a.client = cmd, api.NewClient(a.home)
 				err = run(cmd.Context(), args)
 			}
 			if _, ok := errors.AsType[exit](err); ok || err == nil {
@@ -91,6 +93,9 @@ func (a *app) command(use, short string, least, most int, run func(ctx context.C
 		},
 	}
 }
+
+// changed reports whether a flag is on the command line.
+func (a *app) changed(flag string) bool { return a.running.Flags().Changed(flag) }
 
 // between says what a command takes, where cobra would only count.
 func between(least, most int) cobra.PositionalArgs {
@@ -125,6 +130,26 @@ func show[In, Out any](ctx context.Context, a *app, route api.Route[In, Out], in
 		return err
 	}
 	return a.present(out, func() { plain(out) })
+}
+
+// call makes a command that takes no argument, and shows a route's answer.
+func call[Out any](a *app, use, short string, route api.Route[admin.None, Out], plain func(Out)) *cobra.Command {
+	return a.command(use, short, 0, 0, func(ctx context.Context, _ []string) error { return show(ctx, a, route, admin.None{}, plain) })
+}
+
+// callNamed is call for a command whose argument is a name.
+func callNamed[Out any](a *app, use, short string, route api.Route[admin.Named, Out], plain func(Out)) *cobra.Command {
+	return a.command(use, short, 1, 1, func(ctx context.Context, args []string) error {
+		return show(ctx, a, route, admin.Named{Name: args[0]}, plain)
+	})
+}
+
+// presentResult is present for a result that decides the exit code.
+func (a *app) presentResult(v any, failed bool, plain func()) error {
+	if err := a.present(v, plain); err != nil || !failed {
+		return err
+	}
+	return exit{code: exitFailure}
 }
 
 func (a *app) present(v any, plain func()) error {

@@ -66,14 +66,16 @@ func unlessZero[N ~int | ~int64](n N) string {
 // screenful is how many rows a listing shows a person who set no limit.
 const screenful = 30
 
-// withLimit gives a listing its --limit flag, and returns how to read it. A
-// script gets everything unless it asks for less.
-func (a *app) withLimit(cmd *cobra.Command) func() int {
-	limit := cmd.Flags().Uint("limit", 0, "show only the newest `N` (default 30, or all with --json; 0 is all)")
-	return func() int {
-		if a.json || cmd.Flags().Changed("limit") {
-			return int(*limit)
-		}
-		return screenful
+// withLimit gives a listing the --limit flag that app.limit reads.
+func withLimit(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Uint("limit", 0, "show only the newest `N` (default 30, or all with --json; 0 is all)")
+	return cmd
+}
+
+// limit gives a script everything unless it asks for less.
+func (a *app) limit() int {
+	if limit, _ := a.running.Flags().GetUint("limit"); a.json || a.changed("limit") {
+		return int(limit)
 	}
+	return screenful
 }

@@ -13,11 +13,9 @@ import (
 )
 
 func (a *app) held() *cobra.Command {
-	return a.withJSON(a.command("held", "List the mail that waits for your decision", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Held, admin.None{}, func(held []mails.Held) {
-			table(a, held, "Nothing is held.", []string{"ID", "THREAD", "WHEN", "FROM", "TO", "SUBJECT", "REASON"}, func(h mails.Held) []string {
-				return []string{h.ID, itoa(h.Thread), term.Ago(h.Date), cell(h.From), cell(h.Account), cell(h.Subject), line(h.Reason)}
-			})
+	return a.withJSON(call(a, "held", "List the mail that waits for your decision", api.Held, func(held []mails.Held) {
+		table(a, held, "Nothing is held.", []string{"ID", "THREAD", "WHEN", "FROM", "TO", "SUBJECT", "REASON"}, func(h mails.Held) []string {
+			return []string{h.ID, itoa(h.Thread), term.Ago(h.Date), cell(h.From), cell(h.Account), cell(h.Subject), line(h.Reason)}
 		})
 	}))
 }

@@ -17,10 +17,9 @@ import (
 
 func (a *app) installCommand(host string) *cobra.Command {
 	var opts install.Options
-	var scope *installScope
-	var workspace string
+	var project, workspace string
 	cmd := a.command("install", "Give your "+host+" sessions the agents, the mail tools and the mail hook", 0, 0, func(ctx context.Context, _ []string) error {
-		target, err := a.installTarget(host, scope.project)
+		target, err := a.installTarget(host, project)
 		if err != nil {
 			return err
 		}
@@ -43,14 +42,13 @@ func (a *app) installCommand(host string) *cobra.Command {
 		}
 		return a.runInstall(ctx, target, opts, workspace)
 	})
-	scope = bindInstallScope(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&workspace, "workspace", "w", "", "an existing `folder` for those of this host's agents that name none")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "show the changes as a diff, and make none")
 	flags.BoolVar(&opts.Force, "force", false, "back up and replace the original AgenticMail's entries")
 	flags.BoolVar(&opts.TrustHooks, "trust-hooks", false, "approve our hooks, and no others, on a host that asks for approval")
 	flags.BoolVar(&opts.NoWakeIdle, "no-wake-idle", false, "do not let mail wake an idle session, on a host where it can")
-	return cmd
+	return withScope(cmd, &project)
 }
 
 func existingFolder(path string) (string, error) {

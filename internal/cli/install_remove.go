@@ -11,10 +11,10 @@ import (
 )
 
 func (a *app) uninstallCommand(host string) *cobra.Command {
-	var scope *installScope
+	var project string
 	var purge, dryRun bool
 	cmd := a.command("uninstall", "Take out all that install put in; accounts and mail stay", 0, 0, func(ctx context.Context, _ []string) error {
-		target, err := a.installTarget(host, scope.project)
+		target, err := a.installTarget(host, project)
 		if err != nil {
 			return err
 		}
@@ -45,8 +45,7 @@ func (a *app) uninstallCommand(host string) *cobra.Command {
 		return show(ctx, a, api.RemoveAccount, admin.Named{Name: host}, func(admin.None) { a.say("Removed the bridge account %s and its inbox.", host) })
 	})
 	cmd.Aliases = []string{"remove"}
-	scope = bindInstallScope(cmd)
 	cmd.Flags().BoolVar(&purge, "purge-bridge", false, "also delete the bridge account and its inbox")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the changes as a diff, and make none")
-	return cmd
+	return withScope(cmd, &project)
 }

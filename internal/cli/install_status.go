@@ -27,19 +27,15 @@ type installReport struct {
 }
 
 func (a *app) installStatusCommand(host string) *cobra.Command {
-	var scope *installScope
+	var project string
 	cmd := a.withJSON(a.command("status", "Show what is installed; exit 0 only if all of it is", 0, 0, func(ctx context.Context, _ []string) error {
-		report, err := a.inspectInstall(ctx, host, scope.project)
+		report, err := a.inspectInstall(ctx, host, project)
 		if err != nil {
 			return err
 		}
-		if err := a.present(report, func() { a.printInstallReport(report) }); err != nil || report.State == hosts.Installed {
-			return err
-		}
-		return exit{code: exitFailure}
+		return a.presentResult(report, report.State != hosts.Installed, func() { a.printInstallReport(report) })
 	}))
-	scope = bindInstallScope(cmd)
-	return cmd
+	return withScope(cmd, &project)
 }
 
 // inspectInstall reports what a host really has of ours at one scope. It

@@ -14,23 +14,20 @@ import (
 	"agenticmail/internal/setup/install"
 )
 
-// installScope is the --scope flag: the project's folder, or empty for the user's own files.
-type installScope struct{ project string }
-
-func bindInstallScope(cmd *cobra.Command) *installScope {
-	scope := new(installScope)
+// withScope gives a command the --scope flag. project becomes the project's folder, or empty for the user's own files.
+func withScope(cmd *cobra.Command, project *string) *cobra.Command {
 	cmd.Flags().Func("scope", "`user|project`: all your sessions (the default), or those in the current folder", func(value string) (err error) {
 		switch value {
 		case "user":
-			scope.project = ""
+			*project = ""
 		case "project":
-			scope.project, err = os.Getwd()
+			*project, err = os.Getwd()
 		default:
 			err = errors.New("use user or project")
 		}
 		return err
 	})
-	return scope
+	return cmd
 }
 
 // installTarget names a host's files at one scope, and the programs that they are to run.

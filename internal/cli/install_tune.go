@@ -64,12 +64,11 @@ func (k tuningKnob) setting() (any, error) {
 func (a *app) tuneCommand() *cobra.Command {
 	var asked tuning
 	var reset bool
-	var cmd *cobra.Command
-	cmd = a.withJSON(a.command("tune", "Show or change the daemon's limits, for every host and without a restart", 0, 0, func(ctx context.Context, _ []string) (err error) {
+	cmd := a.withJSON(a.command("tune", "Show or change the daemon's limits, for every host and without a restart", 0, 0, func(ctx context.Context, _ []string) (err error) {
 		var changes []config.Change
 		for _, knob := range asked.knobs() {
 			change := config.Change{Key: "dispatcher." + knob.key}
-			if cmd.Flags().Changed(knob.flag) {
+			if a.changed(knob.flag) {
 				if change.Value, err = knob.setting(); err != nil {
 					return err
 				}
@@ -84,7 +83,7 @@ func (a *app) tuneCommand() *cobra.Command {
 		}
 		now := tuningOf(settings)
 		for i, knob := range now.knobs() {
-			if cmd.Flags().Changed(knob.flag) && *knob.value != *asked.knobs()[i].value {
+			if a.changed(knob.flag) && *knob.value != *asked.knobs()[i].value {
 				fmt.Fprintf(os.Stderr, "--%s is saved, but an AGENTICMAIL_DISPATCHER variable in the daemon's environment beats it.\n", knob.flag)
 			}
 		}

@@ -12,9 +12,8 @@ import (
 )
 
 func (a *app) jobs() *cobra.Command {
-	var limit func() int
-	cmd := a.withJSON(a.command("jobs", "List the jobs that `ask` started, newest first", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Jobs, jobs.Query{Limit: limit()}, func(all []jobs.Job) {
+	return withLimit(a.withJSON(a.command("jobs", "List the jobs that `ask` started, newest first", 0, 0, func(ctx context.Context, _ []string) error {
+		return show(ctx, a, api.Jobs, jobs.Query{Limit: a.limit()}, func(all []jobs.Job) {
 			header := []string{"JOB", "HOST", "ASKED", "STATE", "FOLDER", "SUBJECT"}
 			table(a, all, "There is no job: `agenticmail ask` starts one.", header, func(j jobs.Job) []string {
 				state := cmp.Or(string(j.Outcome), "running")
@@ -24,7 +23,5 @@ func (a *app) jobs() *cobra.Command {
 				return []string{j.ID, j.Host, term.Ago(j.AskedAt), paint(a.style, state), cell(j.Folder), cell(j.Subject)}
 			})
 		})
-	}))
-	limit = a.withLimit(cmd)
-	return cmd
+	})))
 }

@@ -20,9 +20,8 @@ import (
 )
 
 func (a *app) inbox() *cobra.Command {
-	var limit func() int
-	cmd := a.withJSON(a.command("inbox [NAME]", "List your mail, or an account's, newest first", 0, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.Inbox, mails.InboxQuery{Account: optional(args, 0), Limit: limit()}, func(items []mails.Item) {
+	return withLimit(a.withJSON(a.command("inbox [NAME]", "List your mail, or an account's, newest first", 0, 1, func(ctx context.Context, args []string) error {
+		return show(ctx, a, api.Inbox, mails.InboxQuery{Account: optional(args, 0), Limit: a.limit()}, func(items []mails.Item) {
 			header := []string{"", "UID", "THREAD", "WHEN", "FROM", "SUBJECT"}
 			if strings.EqualFold(cmp.Or(optional(args, 0), store.Operator), store.Operator) {
 				table(a, items, "No mail.", header, a.inboxRow)
@@ -32,9 +31,7 @@ func (a *app) inbox() *cobra.Command {
 				return append(a.inboxRow(i), paint(a.style, i.Wake), a.style.Dim(line(i.Reason)))
 			})
 		})
-	}))
-	limit = a.withLimit(cmd)
-	return cmd
+	})))
 }
 
 func (a *app) inboxRow(i mails.Item) []string {

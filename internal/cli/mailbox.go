@@ -24,9 +24,7 @@ func (a *app) mailbox() *cobra.Command {
 		a.mailboxAdd(),
 		a.mailboxLogin(),
 		a.command("remove ADDRESS", "Stop watching a mailbox, and delete the password or token that was kept for it", 1, 1, a.mailboxRemove),
-		a.withJSON(a.command("list", "Show each mailbox's state", 0, 0, func(ctx context.Context, _ []string) error {
-			return show(ctx, a, api.Mailboxes, admin.None{}, a.mailboxTable)
-		})),
+		a.withJSON(call(a, "list", "Show each mailbox's state", api.Mailboxes, a.mailboxTable)),
 		a.withJSON(a.command("test [ADDRESS]", "Try both logins of a mailbox, or of all, and say what is wrong", 0, 1, a.mailboxTest)),
 	)
 }
@@ -151,7 +149,7 @@ func (a *app) mailboxTest(ctx context.Context, args []string) error {
 
 // reportChecks prints how logins went, and fails if any did.
 func (a *app) reportChecks(checks []mailbox.Check) error {
-	err := a.present(checks, func() {
+	return a.presentResult(checks, slices.ContainsFunc(checks, func(c mailbox.Check) bool { return !c.OK }), func() {
 		for _, c := range checks {
 			verdict := a.style.Green("ok")
 			if !c.OK {
@@ -160,22 +158,15 @@ func (a *app) reportChecks(checks []mailbox.Check) error {
 			a.say("%s, %s at %s: %s", line(c.Mailbox), c.Protocol, line(c.Server), verdict)
 		}
 	})
-	if err == nil && slices.ContainsFunc(checks, func(c mailbox.Check) bool { return !c.OK }) {
-		return exit{code: exitFailure}
-	}
-	return err
 }
 
 func (a *app) mailboxTable(boxes []mailboxes.Mailbox) {
 	header := []string{"MAILBOX", "FOR", "STATE", "TO SEND", ""}
 	table(a, boxes, "No mailbox is watched. `agenticmail mailbox add` connects one.", header, func(m mailboxes.Mailbox) []string {
-		state, queued := a.style.Yellow(m.State), ""
+		state := a.style.Yellow(m.State)
 		if m.State == "watching" {
 			state = a.style.Green(m.State)
 		}
-		if m.Queued > 0 {
-			queued = itoa(m.Queued)
-		}
-		return []string{cell(m.Address), cmp.Or(m.Account, "plus-addresses"), state, queued, line(cmp.Or(m.Fault, m.SendFault))}
+		return []string{cell(m.Address), cmp.Or(m.Account, "plus-addresses"), state, unlessZero(m.Queued), line(cmp.Or(m.Fault, m.SendFault))}
 	})
 }

@@ -25,7 +25,7 @@ func (a *app) testNotifications(ctx context.Context, _ []string) error {
 	if len(trials) == 0 {
 		return errors.New("the daemon has no target: add a [[notify]] table to config.toml, and run `agenticmail reload`")
 	}
-	err = a.present(trials, func() {
+	return a.presentResult(trials, slices.ContainsFunc(trials, func(t notify.Trial) bool { return t.Error != "" }), func() {
 		table(a, trials, "", []string{"TARGET", "RESULT"}, func(t notify.Trial) []string {
 			if t.Error != "" {
 				return []string{t.Target, a.style.Red(line(t.Error))}
@@ -33,8 +33,4 @@ func (a *app) testNotifications(ctx context.Context, _ []string) error {
 			return []string{t.Target, a.style.Green("taken")}
 		})
 	})
-	if err == nil && slices.ContainsFunc(trials, func(t notify.Trial) bool { return t.Error != "" }) {
-		return exit{code: exitFailure}
-	}
-	return err
 }

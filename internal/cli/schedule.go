@@ -14,8 +14,17 @@ import (
 )
 
 func (a *app) schedule() *cobra.Command {
+	pause := callNamed(a, "pause NAME", "Let a schedule's times pass", api.PauseSchedule, func(s schedules.Schedule) {
+		a.say("Paused %s, until `agenticmail schedule resume %[1]s`.", s.Name)
+	})
+	resume := callNamed(a, "resume NAME", "Let a paused schedule run again, from now on", api.ResumeSchedule, func(s schedules.Schedule) {
+		a.say("Resumed %s. Next run: %s.", s.Name, nextRun(s))
+	})
+	remove := a.command("remove NAME", "Remove a schedule", 1, 1, func(ctx context.Context, args []string) error {
+		return show(ctx, a, api.RemoveSchedule, admin.Named{Name: args[0]}, func(admin.None) { a.say("Removed %s.", cell(args[0])) })
+	})
 	return group("schedule", "Mail an agent at set times", a.addSchedule(), a.listSchedules(), a.setSchedule(),
-		a.pauseSchedule(), a.resumeSchedule(), a.runSchedule(), a.removeSchedule())
+		a.withJSON(pause), a.withJSON(resume), a.runSchedule(), a.withJSON(remove))
 }
 
 func (a *app) addSchedule() *cobra.Command {
@@ -56,14 +65,13 @@ func condition(s schedules.Schedule) string {
 
 func (a *app) setSchedule() *cobra.Command {
 	var in schedules.NewSchedule
-	var cmd *cobra.Command
 	given := func(flag string, value *string) *string {
-		if !cmd.Flags().Changed(flag) {
+		if !a.changed(flag) {
 			return nil
 		}
 		return value
 	}
-	cmd = a.withJSON(a.command("set NAME [TEXT|-]", "Change what is given, and keep the rest; an empty value clears a flag", 1, 2, func(ctx context.Context, args []string) error {
+	cmd := a.withJSON(a.command("set NAME [TEXT|-]", "Change what is given, and keep the rest; an empty value clears a flag", 1, 2, func(ctx context.Context, args []string) error {
 		change := schedules.Change{
 			Name: args[0], Cron: given("cron", &in.Cron), TZ: given("tz", &in.TZ), To: given("to", &in.To),
 			Subject: given("subject", &in.Subject), If: given("if", &in.If), Deliver: given("deliver", &in.Deliver),
@@ -85,36 +93,20 @@ func (a *app) setSchedule() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pauseSchedule() *cobra.Command {
-	return a.withJSON(a.command("pause NAME", "Let a schedule's times pass", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.PauseSchedule, admin.Named{Name: args[0]}, func(s schedules.Schedule) {
-			a.say("Paused %s, until `agenticmail schedule resume %[1]s`.", s.Name)
-		})
-	}))
-}
-
-func (a *app) resumeSchedule() *cobra.Command {
-	return a.withJSON(a.command("resume NAME", "Let a paused schedule run again, from now on", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.ResumeSchedule, admin.Named{Name: args[0]}, func(s schedules.Schedule) { a.say("Resumed %s. Next run: %s.", s.Name, nextRun(s)) })
-	}))
-}
-
 func (a *app) listSchedules() *cobra.Command {
-	return a.withJSON(a.command("list", "List the schedules, with their next runs", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Schedules, admin.None{}, func(all []schedules.Schedule) {
-			header := []string{"NAME", "TO", "WHEN", "NEXT", "LAST", ""}
-			table(a, all, "There is no schedule: `agenticmail schedule add` makes one.", header, func(s schedules.Schedule) []string {
-				note := paint(a.style, s.Outcome)
-				switch {
-				case s.Checking:
-					note = a.style.Cyan("waiting for its command")
-				case s.Skipped != "":
-					note = a.style.Yellow("skipped: " + line(s.Skipped))
-				case s.Problem != "":
-					note = a.style.Yellow(line(s.Problem))
-				}
-				return []string{s.Name, s.To, cell(strings.TrimSpace(s.Cron + " " + s.TZ)), nextRun(s), term.Ago(s.Last), note}
-			})
+	return a.withJSON(call(a, "list", "List the schedules, with their next runs", api.Schedules, func(all []schedules.Schedule) {
+		header := []string{"NAME", "TO", "WHEN", "NEXT", "LAST", ""}
+		table(a, all, "There is no schedule: `agenticmail schedule add` makes one.", header, func(s schedules.Schedule) []string {
+			note := paint(a.style, s.Outcome)
+			switch {
+			case s.Checking:
+				note = a.style.Cyan("waiting for its command")
+			case s.Skipped != "":
+				note = a.style.Yellow("skipped: " + line(s.Skipped))
+			case s.Problem != "":
+				note = a.style.Yellow(line(s.Problem))
+			}
+			return []string{s.Name, s.To, cell(strings.TrimSpace(s.Cron + " " + s.TZ)), nextRun(s), term.Ago(s.Last), note}
 		})
 	}))
 }
@@ -147,10 +139,4 @@ func (a *app) runSchedule() *cobra.Command {
 	}))
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "show progress on standard error, and print the answer")
 	return cmd
-}
-
-func (a *app) removeSchedule() *cobra.Command {
-	return a.withJSON(a.command("remove NAME", "Remove a schedule", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.RemoveSchedule, admin.Named{Name: args[0]}, func(admin.None) { a.say("Removed %s.", cell(args[0])) })
-	}))
 }

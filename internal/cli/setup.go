@@ -47,9 +47,8 @@ type setupRecord struct {
 
 func (a *app) setup() *cobra.Command {
 	s := &setup{app: a}
-	var cmd *cobra.Command
-	cmd = a.command("setup", "Go from nothing to a first answered mail; a flag answers each question, and a second run changes only what you say", 0, 0, func(ctx context.Context, _ []string) error {
-		s.interview = newInterview(cmd.Flags())
+	cmd := a.command("setup", "Go from nothing to a first answered mail; a flag answers each question, and a second run changes only what you say", 0, 0, func(ctx context.Context, _ []string) error {
+		s.interview = newInterview(a.running.Flags())
 		for _, step := range []func(context.Context) error{s.load, s.askAgent, s.askMailbox, s.askOperator, s.apply, s.welcome, s.offerInstalls, s.offerService} {
 			if err := step(ctx); err != nil {
 				return err
@@ -89,13 +88,7 @@ func (s *setup) load(context.Context) (err error) {
 	return err
 }
 
-func (s *setup) saveRecord() error {
-	data, err := json.Marshal(s.last)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(s.home.SetupRecord(), data, 0o600)
-}
+func (s *setup) saveRecord() error { return atomicfile.WriteJSON(s.home.SetupRecord(), s.last) }
 
 func (s *setup) heading(title string) { s.say("\n%s", s.style.Bold(title)) }
 

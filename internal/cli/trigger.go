@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin"
@@ -13,13 +14,13 @@ import (
 )
 
 func (a *app) trigger() *cobra.Command {
-	list := a.command("list", "List the triggers, with their last match and why the last miss was one", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Triggers, admin.None{}, a.printTriggers)
-	})
+	list := call(a, "list", "List the triggers, with their last match and why the last miss was one", api.Triggers, a.printTriggers)
 	remove := a.command("remove NAME", "Remove a trigger, with its waiting events", 1, 1, func(ctx context.Context, args []string) error {
 		return show(ctx, a, api.RemoveTrigger, admin.Named{Name: args[0]}, func(r triggers.Removed) {
 			a.say("Removed %s.", cell(args[0]))
-			a.field("Dropped", events(r.Dropped))
+			if r.Dropped > 0 {
+				a.field("Dropped", english.Plural(r.Dropped, "event", ""))
+			}
 		})
 	})
 	return group("trigger", "Mail an agent when a webhook or a machine's mail comes", a.addTrigger(), a.withJSON(list), a.withJSON(remove))
@@ -83,19 +84,7 @@ func (a *app) printTriggers(all []triggers.Trigger) {
 			a.field("Last run", strings.TrimSuffix(term.Ago(t.Last)+", thread "+itoa(t.Thread)+", "+string(t.Outcome), ", "))
 		}
 		if t.Waiting > 0 {
-			a.field("Waiting", events(t.Waiting)+": "+t.Reason)
+			a.field("Waiting", english.Plural(t.Waiting, "event", "")+": "+t.Reason)
 		}
-	}
-}
-
-// events is empty for none.
-func events(n int) string {
-	switch n {
-	case 0:
-		return ""
-	case 1:
-		return "1 event"
-	default:
-		return itoa(n) + " events"
 	}
 }

@@ -12,9 +12,8 @@ import (
 )
 
 func (a *app) turns() *cobra.Command {
-	var limit func() int
-	cmd := a.withJSON(a.command("turns [NAME]", "List turns, newest first", 0, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.Turns, turns.Query{Account: optional(args, 0), Limit: limit()}, func(all []turns.Turn) {
+	return withLimit(a.withJSON(a.command("turns [NAME]", "List turns, newest first", 0, 1, func(ctx context.Context, args []string) error {
+		return show(ctx, a, api.Turns, turns.Query{Account: optional(args, 0), Limit: a.limit()}, func(all []turns.Turn) {
 			header := []string{"TURN", "ACCOUNT", "HOST", "STARTED", "TOOK", "STATE", "IN", "OUT", "COST", ""}
 			table(a, all, "No turn has run yet.", header, func(t turns.Turn) []string {
 				note := a.style.Dim(sessionNote(t))
@@ -27,9 +26,7 @@ func (a *app) turns() *cobra.Command {
 				}
 			})
 		})
-	}))
-	limit = a.withLimit(cmd)
-	return cmd
+	})))
 }
 
 func (a *app) tail() *cobra.Command {

@@ -16,12 +16,11 @@ import (
 func (a *app) web() *cobra.Command {
 	var query credentials.LinkQuery
 	var printOnly, signOut bool
-	var cmd *cobra.Command
-	cmd = a.withJSON(a.command("web", "Open the console in a browser", 0, 0, func(ctx context.Context, _ []string) error {
+	cmd := a.withJSON(a.command("web", "Open the console in a browser", 0, 0, func(ctx context.Context, _ []string) error {
 		if signOut {
 			return show(ctx, a, api.SignOutAll, admin.None{}, func(admin.None) { a.say("Every browser is signed out.") })
 		}
-		if cmd.Flags().Changed("as") && query.As == "" { // the link would be the operator's
+		if a.changed("as") && query.As == "" { // the link would be the operator's
 			return usageError("--as needs a person's name")
 		}
 		return show(ctx, a, api.NewLink, query, func(link credentials.Link) {

@@ -125,11 +125,7 @@ func (w Worktree) awaitLock(ctx context.Context) error {
 }
 
 func (s *session) save() error {
-	data, err := json.Marshal(s.state)
-	if err != nil {
-		return err
-	}
-	return explain(atomicfile.Write(filepath.Join(s.gitDir, stateFile), data, 0o600))
+	return explain(atomicfile.WriteJSON(filepath.Join(s.gitDir, stateFile), s.state))
 }
 
 // Dir is the worktree's folder.

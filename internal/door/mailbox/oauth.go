@@ -149,11 +149,7 @@ func lockToken(ctx context.Context, box config.Mailbox) (unlock func(), err erro
 }
 
 func saveToken(box config.Mailbox, token *oauth2.Token) error {
-	data, err := json.Marshal(token)
-	if err == nil {
-		err = atomicfile.Write(box.TokenFile, data, 0o600)
-	}
-	if err != nil {
+	if err := atomicfile.WriteJSON(box.TokenFile, token); err != nil {
 		return fmt.Errorf("cannot keep the token: %w", err)
 	}
 	return nil

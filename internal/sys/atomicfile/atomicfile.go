@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,6 +19,15 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return renameio.WriteFile(target, data, mode, renameio.WithTempDir(filepath.Dir(target)))
+}
+
+// WriteJSON is Write for a value. A new file is for its owner alone.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Write(path, data, 0o600)
 }
 
 // Remove undoes a Write that made a file: a symbolic link stays here too.

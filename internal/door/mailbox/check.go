@@ -32,11 +32,11 @@ func Test(ctx context.Context, boxes []config.Mailbox) []Check {
 	var running sync.WaitGroup
 	for i, box := range boxes {
 		running.Go(func() {
-			f, err := openFolder(ctx, box, checkPatience)
+			f, err := signIn(ctx, box, checkPatience, openFolder)
 			if checks[2*i] = check(box, "IMAP", box.IMAP, err); err == nil {
 				f.Close()
 			}
-			sub, err := openSubmission(ctx, box, checkPatience)
+			sub, err := signIn(ctx, box, checkPatience, openSubmission)
 			if checks[2*i+1] = check(box, "SMTP", box.SMTP, err); err == nil {
 				sub.quit()
 			}

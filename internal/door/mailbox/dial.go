@@ -19,6 +19,11 @@ import (
 // mail library bounds every wait, and a dead path sends no reset.
 type line struct {
 	net.Conn
+	// stream is what the protocol is spoken on: this, under TLS if that begins at once.
+	stream net.Conn
+	// startTLS is set if the protocol is to negotiate TLS.
+	startTLS *tls.Config
+
 	patience time.Duration
 	watchdog *time.Timer
 	// waiting is set while an answer is due, and silent once none came.
@@ -26,34 +31,25 @@ type line struct {
 	detach          func() bool
 }
 
-// server is a line with the security that its URL asks for.
-type server struct {
-	*line
-	// conn is the line, under TLS if that begins at once.
-	conn net.Conn
-	// startTLS is set if the protocol is to negotiate TLS.
-	startTLS *tls.Config
-}
-
 // dial connects to a URL that the config has checked.
-func dial(ctx context.Context, address, caFile string, patience time.Duration) (server, error) {
+func dial(ctx context.Context, address, caFile string, patience time.Duration) (*line, error) {
 	u, err := url.Parse(address)
 	if err != nil {
-		return server{}, err
+		return nil, err
 	}
 	security := &tls.Config{ServerName: u.Hostname()}
 	if caFile != "" {
 		pem, err := os.ReadFile(caFile)
 		if err != nil {
-			return server{}, fmt.Errorf("read ca_file: %w", err)
+			return nil, fmt.Errorf("read ca_file: %w", err)
 		}
 		if security.RootCAs = x509.NewCertPool(); !security.RootCAs.AppendCertsFromPEM(pem) {
-			return server{}, fmt.Errorf("the ca_file %s holds no PEM certificate", caFile)
+			return nil, fmt.Errorf("the ca_file %s holds no PEM certificate", caFile)
 		}
 	}
 	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", u.Host)
 	if err != nil {
-		return server{}, fmt.Errorf("cannot reach the server (%w): check its host and port, and the network", err)
+		return nil, fmt.Errorf("cannot reach the server (%w): check its host and port, and the network", err)
 	}
 	l := &line{Conn: conn, patience: patience, detach: context.AfterFunc(ctx, func() { conn.Close() })}
 	l.watchdog = time.AfterFunc(patience, func() {
@@ -62,19 +58,19 @@ func dial(ctx context.Context, address, caFile string, patience time.Duration) (
 			conn.Close()
 		}
 	})
-	switch {
+	switch l.stream = l; {
 	case strings.HasSuffix(u.Scheme, "+insecure"):
-		return server{line: l, conn: l}, nil
 	case strings.HasSuffix(u.Scheme, "s"):
 		secure := tls.Client(l, security)
 		if err := l.await(secure.Handshake); err != nil {
 			l.Close()
-			return server{}, err
+			return nil, err
 		}
-		return server{line: l, conn: secure}, nil
+		l.stream = secure
 	default:
-		return server{line: l, conn: l, startTLS: security}, nil
+		l.startTLS = security
 	}
+	return l, nil
 }
 
 func (l *line) Read(p []byte) (int, error) {

@@ -46,24 +46,20 @@ type entry struct {
 // digest knows a mail again under another uid.
 func (e entry) digest() string { return fmt.Sprintf("%.8x", sha256.Sum256(e.header)) }
 
-func openFolder(ctx context.Context, box config.Mailbox, patience time.Duration) (*folder, error) {
-	return signIn(ctx, box, func(secret string) (*folder, error) { return openFolderWith(ctx, box, secret, patience) })
-}
-
-func openFolderWith(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*folder, error) {
-	s, err := dial(ctx, box.IMAP, box.CAFile, patience)
+func openFolder(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*folder, error) {
+	l, err := dial(ctx, box.IMAP, box.CAFile, patience)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{line: s.line, grown: make(chan struct{}, 1)}
-	if err := f.await(func() error { return f.open(s, box, secret) }); err != nil {
+	f := &folder{line: l, grown: make(chan struct{}, 1)}
+	if err := f.await(func() error { return f.open(box, secret) }); err != nil {
 		f.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *folder) open(s server, box config.Mailbox, secret string) (err error) {
+func (f *folder) open(box config.Mailbox, secret string) (err error) {
 	options := &imapclient.Options{UnilateralDataHandler: &imapclient.UnilateralDataHandler{
 		Mailbox: func(*imapclient.UnilateralDataMailbox) {
 			select {
@@ -72,9 +68,9 @@ func (f *folder) open(s server, box config.Mailbox, secret string) (err error) {
 			}
 		},
 	}}
-	conn, greeting := s.conn, ""
-	if s.startTLS != nil {
-		if conn, err = startTLS(conn, s.startTLS); err != nil {
+	conn, greeting := f.stream, ""
+	if f.startTLS != nil {
+		if conn, err = startTLS(conn, f.startTLS); err != nil {
 			return fmt.Errorf("STARTTLS: %w", err)
 		}
 		greeting = "* OK secured\r\n" // the library waits for one, and the server's has been read

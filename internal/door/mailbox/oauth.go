@@ -67,7 +67,7 @@ func (l Login) Wait(ctx context.Context) error {
 		return errors.New("the sign-in gave no refresh token: add the permission offline_access to the app registration")
 	}
 	// A browser is often signed in to another account. Any other fault is no reason to sign in twice.
-	if f, err := openFolderWith(ctx, l.box, token.AccessToken, checkPatience); err == nil {
+	if f, err := openFolder(ctx, l.box, token.AccessToken, checkPatience); err == nil {
 		f.Close()
 	} else if errors.Is(err, errSignIn) {
 		return fmt.Errorf("the sign-in was not kept, since it does not open the mailbox: %w", err)

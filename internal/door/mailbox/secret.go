@@ -20,19 +20,19 @@ const commandPatience = time.Minute
 
 // signIn opens a connection with a mailbox's secret. A kept token may have been
 // ended before its time, so one that is rejected is refreshed and tried once more.
-func signIn[Conn any](ctx context.Context, box config.Mailbox, open func(secret string) (*Conn, error)) (*Conn, error) {
+func signIn[Conn any](ctx context.Context, box config.Mailbox, patience time.Duration, open func(context.Context, config.Mailbox, string, time.Duration) (*Conn, error)) (*Conn, error) {
 	secret, err := readSecret(ctx, box)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := open(secret)
+	conn, err := open(ctx, box, secret, patience)
 	if _, rejected := errors.AsType[badSecret](err); !rejected || box.ClientID == "" {
 		return conn, err
 	}
 	if secret, err = accessToken(ctx, box, secret); err != nil {
 		return nil, err
 	}
-	return open(secret)
+	return open(ctx, box, secret, patience)
 }
 
 // readSecret gives a mailbox's password or token. It is read anew for each

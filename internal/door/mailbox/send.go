@@ -51,7 +51,7 @@ func (s *sender) send(ctx context.Context) error {
 	lingering, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, hangUp) })()
-	sub, err := openSubmission(lingering, s.box, smtpPatience)
+	sub, err := signIn(lingering, s.box, smtpPatience, openSubmission)
 	if err != nil {
 		return err
 	}

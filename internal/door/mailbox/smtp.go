@@ -21,27 +21,23 @@ type submission struct {
 	from   string
 }
 
-func openSubmission(ctx context.Context, box config.Mailbox, patience time.Duration) (*submission, error) {
-	return signIn(ctx, box, func(secret string) (*submission, error) { return openSubmissionWith(ctx, box, secret, patience) })
-}
-
-func openSubmissionWith(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*submission, error) {
-	s, err := dial(ctx, box.SMTP, box.CAFile, patience)
+func openSubmission(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*submission, error) {
+	l, err := dial(ctx, box.SMTP, box.CAFile, patience)
 	if err != nil {
 		return nil, err
 	}
-	sub := &submission{line: s.line, from: box.Address}
-	if err := sub.await(func() error { return sub.open(s, box, secret) }); err != nil {
+	sub := &submission{line: l, from: box.Address}
+	if err := sub.await(func() error { return sub.open(box, secret) }); err != nil {
 		sub.Close()
 		return nil, err
 	}
 	return sub, nil
 }
 
-func (sub *submission) open(s server, box config.Mailbox, secret string) (err error) {
-	if s.startTLS == nil {
-		sub.client = smtp.NewClient(s.conn)
-	} else if sub.client, err = smtp.NewClientStartTLS(s.conn, s.startTLS); err != nil {
+func (sub *submission) open(box config.Mailbox, secret string) (err error) {
+	if sub.startTLS == nil {
+		sub.client = smtp.NewClient(sub.stream)
+	} else if sub.client, err = smtp.NewClientStartTLS(sub.stream, sub.startTLS); err != nil {
 		return fmt.Errorf("STARTTLS: %w", err)
 	}
 	if err := sub.client.Hello("localhost"); err != nil {

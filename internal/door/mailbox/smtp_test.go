@@ -32,7 +32,7 @@ func TestARefusedSecondGreetingIsTheConnectionsFault(t *testing.T) {
 			}
 		}
 	}()
-	sub, err := openSubmission(t.Context(), config.Mailbox{SMTP: "smtp+insecure://" + l.Addr().String(), PasswordCommand: "echo x"}, time.Minute)
+	sub, err := signIn(t.Context(), config.Mailbox{SMTP: "smtp+insecure://" + l.Addr().String(), PasswordCommand: "echo x"}, time.Minute, openSubmission)
 	if err != nil {
 		t.Fatal(err)
 	}

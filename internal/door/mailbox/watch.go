@@ -45,7 +45,7 @@ func (w *watcher) watch(ctx context.Context) error {
 		return err
 	}
 	sweep := time.Duration(w.config.Get().Dispatcher.Sweep)
-	if w.folder, err = openFolder(ctx, w.box, min(max(sweep, 5*time.Second), time.Minute)); err != nil {
+	if w.folder, err = signIn(ctx, w.box, min(max(sweep, 5*time.Second), time.Minute), openFolder); err != nil {
 		return err
 	}
 	defer w.folder.Close()
@@ -168,16 +168,13 @@ func (w *watcher) fill(l *post.Letter, e entry) (fault, err error) {
 	if fault := email.CheckSize(e.size); fault != nil {
 		return fault, nil
 	}
-	var raw []byte
-	fault, err = w.fetchOne(mailPart{e.uid, body}, func() (err error) {
-		raw, err = w.folder.whole(e.uid)
+	return w.fetchOne(mailPart{e.uid, body}, func() error {
+		raw, err := w.folder.whole(e.uid)
+		if err == nil {
+			l.Raw = raw
+		}
 		return err
 	})
-	if fault != nil || err != nil {
-		return fault, err
-	}
-	l.Raw = raw
-	return nil, nil
 }
 
 // post gives a letter to the triggers, and takes it in for its other recipients or refuses

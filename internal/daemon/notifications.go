@@ -16,7 +16,7 @@ var TestNotifications = api.Route[admin.None, []notify.Trial]{Endpoint: api.Endp
 func (d *daemon) wireNotifications() {
 	notifier := notify.New(d.store, d.live, d.office)
 	d.run(notifier.Run)
-	d.socketMux.HandleFunc(TestNotifications.Method+" "+api.Prefix+TestNotifications.Path, func(w http.ResponseWriter, r *http.Request) {
+	d.socketMux.HandleFunc(TestNotifications.Pattern(), func(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(notifier.Test(r.Context())) // the client has gone
 	})
 }

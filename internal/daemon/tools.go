@@ -15,8 +15,8 @@ var SessionCall = api.Route[tools.SessionCall, tools.Result]{Endpoint: api.Endpo
 func (d *daemon) wireTools() {
 	server := tools.New(d.admin, d.dispatcher)
 	d.toolsMux.Handle(toolsPath, server.TurnHandler())
-	d.socketMux.Handle(SessionCall.Method+" "+api.Prefix+SessionCall.Path, server.SessionHandler())
-	d.socketMux.Handle(terminal.Route.Method+" "+api.Prefix+terminal.Route.Path, terminal.Handler(d.admin.Life, d.dispatcher))
+	d.socketMux.Handle(SessionCall.Pattern(), server.SessionHandler())
+	d.socketMux.Handle(terminal.Route.Pattern(), terminal.Handler(d.admin.Life, d.dispatcher))
 }
 
 // toolsPath is where turns, and sessions through the socket, find the tools.

@@ -1,6 +1,7 @@
 package turns
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,11 +51,11 @@ func History(ctx context.Context, a *admin.Admin, in HistoryQuery) (admin.Page[T
 
 // Owner gives the name under which an account's turns are kept, even if it was removed.
 func Owner(a *admin.Admin, tx *store.Tx, name string) (string, error) {
-	turns, err := turnsOf(a, tx, name, 1)
-	if name == "" || len(turns) == 0 {
-		return name, err
+	if name == "" {
+		return "", nil
 	}
-	return turns[0].Account, nil
+	turn, err := latest(a, tx, name)
+	return cmp.Or(turn.Account, name), err
 }
 
 // TurnRecord is a turn with the mail that it took and a page of its transcript.

@@ -59,19 +59,18 @@ func List(ctx context.Context, a *admin.Admin, in Query) ([]Turn, error) {
 	})
 }
 
-// turnsOf knows the turns of a removed account too.
-func turnsOf(a *admin.Admin, tx *store.Tx, name string, limit int) ([]store.Turn, error) {
-	if name == "" {
-		return tx.Turns("", limit), nil
+// latest gives the last turn of an account, even of a removed one, or for no name of anyone. It is zero if none has run.
+func latest(a *admin.Admin, tx *store.Tx, name string) (_ store.Turn, err error) {
+	if name != "" {
+		var account store.Account
+		if account, err = a.Office.Account(tx, name); err == nil {
+			name = account.Name
+		}
 	}
-	account, err := a.Office.Account(tx, name)
-	if err == nil {
-		name = account.Name
+	if turns := tx.Turns(name, 1); len(turns) > 0 {
+		return turns[0], nil
 	}
-	if turns := tx.Turns(name, limit); len(turns) > 0 {
-		return turns, nil
-	}
-	return nil, err
+	return store.Turn{}, err
 }
 
 // Ref picks a turn by its id, or the latest of an account by its name.
@@ -88,27 +87,19 @@ func find(a *admin.Admin, tx *store.Tx, ref string) (store.Turn, error) {
 			return store.Turn{}, admin.NotFound("there is no turn %d: `agenticmail turns` lists them", id)
 		}
 	}
-	turns, err := turnsOf(a, tx, ref, 1)
-	if err != nil {
-		return store.Turn{}, err
+	turn, err := latest(a, tx, ref)
+	if err == nil && turn.ID == 0 {
+		err = admin.NotFound("no turn has run yet: `agenticmail status` says whether mail waits, and why")
 	}
-	if len(turns) == 0 {
-		return store.Turn{}, admin.NotFound("no turn has run yet: `agenticmail status` says whether mail waits, and why")
-	}
-	return turns[0], nil
+	return turn, err
 }
 
 // Get shows one turn.
 func Get(ctx context.Context, a *admin.Admin, in Ref) (Turn, error) {
-	return admin.Read(ctx, a, func(tx *store.Tx) (Turn, error) { return get(a, tx, in.Turn) })
-}
-
-func get(a *admin.Admin, tx *store.Tx, ref string) (Turn, error) {
-	turn, err := find(a, tx, ref)
-	if err != nil {
-		return Turn{}, err
-	}
-	return turnView(turn), nil
+	return admin.Read(ctx, a, func(tx *store.Tx) (Turn, error) {
+		turn, err := find(a, tx, in.Turn)
+		return turnView(turn), err
+	})
 }
 
 // Cancel ends a turn's request for good, with all that it has asked of others,

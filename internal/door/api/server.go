@@ -36,6 +36,9 @@ type Endpoint struct {
 	handler func(*admin.Admin) http.HandlerFunc
 }
 
+// Pattern is the endpoint's for an http.ServeMux.
+func (e Endpoint) Pattern() string { return e.Method + " " + Prefix + e.Path }
+
 // endpoints is filled as this package's route variables are initialised.
 var endpoints []Endpoint
 
@@ -102,7 +105,7 @@ func stream[In, Out any](pattern, summary string, do func(context.Context, *admi
 func Handler(a *admin.Admin) http.Handler {
 	mux := http.NewServeMux()
 	for _, e := range endpoints {
-		mux.Handle(e.Method+" "+Prefix+e.Path, e.handler(a))
+		mux.Handle(e.Pattern(), e.handler(a))
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete}, func(method string) bool {

@@ -130,11 +130,8 @@ func (p plan) record(tx *store.Tx) error {
 		tx.MarkPrompted(bridge)
 	}
 	// Watch settles any other mail that the mark has passed.
-	for i := range p.announced {
-		p.announced[i].Reason = heardOf
-	}
 	for _, d := range p.announced {
-		work.Heard(tx, d.ID, d.Reason)
+		work.Heard(tx, d.ID, heardOf)
 	}
 	return nil
 }

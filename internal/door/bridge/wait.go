@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ var errDismissed = errors.New("the waiter is no longer wanted")
 // for each CLI, which starts a new session whenever its user clears the old.
 type waiters struct {
 	mu  sync.Mutex
-	all map[*waiter]bool
+	all []*waiter
 }
 
 type waiter struct {
@@ -32,26 +33,23 @@ type waiter struct {
 func (ws *waiters) enter(w *waiter) (leave func()) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.all == nil {
-		ws.all = map[*waiter]bool{}
-	}
-	for other := range ws.all {
+	for _, other := range ws.all {
 		if other.session == w.session || other.cli == w.cli && w.cli != 0 {
 			other.dismiss(errDismissed)
 		}
 	}
-	ws.all[w] = true
+	ws.all = append(ws.all, w)
 	return func() {
 		ws.mu.Lock()
 		defer ws.mu.Unlock()
-		delete(ws.all, w)
+		ws.all = slices.DeleteFunc(ws.all, func(other *waiter) bool { return other == w })
 	}
 }
 
 func (ws *waiters) dismiss(session string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for w := range ws.all {
+	for _, w := range ws.all {
 		if w.session == session {
 			w.dismiss(errDismissed)
 		}

@@ -17,8 +17,8 @@ func (s *Server) addReading() {
 	addStep(s, "check_messages", reads, "List your unread mail.", checkMessages)
 	addStep(s, "search_emails", reads, "Find your mail by parts of its fields. Dates are YYYY-MM-DD or RFC 3339.", searchEmails)
 	add(s, forAll("read_email", records, "Show a mail and mark it as read."), s.readEmail)
-	addStep(s, "mark_read", records, "Mark a mail as read.", markRead)
-	addStep(s, "mark_unread", records, "Mark a mail as unread. It wakes nobody again.", markUnread)
+	addStep(s, "mark_read", records, "Mark a mail as read.", mark(true))
+	addStep(s, "mark_unread", records, "Mark a mail as unread. It wakes nobody again.", mark(false))
 	addStep(s, "get_thread_id", reads, "Give a mail's thread id.", getThreadID)
 }
 
@@ -125,25 +125,19 @@ func (s *Server) readEmail(ctx context.Context, c caller, in readInput) (string,
 	return s.open(ctx, c, in.part, func(tx *store.Tx) (store.Item, error) { return c.item(tx, in.UID) })
 }
 
-func markRead(tx *store.Tx, c caller, in byUID) (string, error) {
-	return mark(tx, c, in.UID, true)
-}
-
-func markUnread(tx *store.Tx, c caller, in byUID) (string, error) {
-	return mark(tx, c, in.UID, false)
-}
-
 // mark leaves a turn's wakes alone: marking an answer is not having read it.
-func mark(tx *store.Tx, c caller, uid int64, seen bool) (string, error) {
-	item, err := c.item(tx, uid)
-	if err != nil {
-		return "", err
+func mark(seen bool) step[byUID] {
+	return func(tx *store.Tx, c caller, in byUID) (string, error) {
+		item, err := c.item(tx, in.UID)
+		if err != nil {
+			return "", err
+		}
+		tx.MarkSeen(item.Delivery, seen)
+		if seen && c.Turn == 0 {
+			c.Take(tx, item.ID)
+		}
+		return "Marked.", nil
 	}
-	tx.MarkSeen(item.Delivery, seen)
-	if seen && c.Turn == 0 {
-		c.Take(tx, item.ID)
-	}
-	return "Marked.", nil
 }
 
 func getThreadID(tx *store.Tx, c caller, in byUID) (string, error) {

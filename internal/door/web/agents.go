@@ -114,6 +114,11 @@ func (s *server) agent(r *http.Request) (http.Handler, error) {
 
 func (s *server) saveAgent(r *http.Request) (http.Handler, error) {
 	p, typingErr := personaOf(r.PathValue("id"), r.PostForm)
+	return s.saveAccount(r, store.Agent, p, typingErr, func(saved accounts.Account) http.Handler { return confirmSave(p, saved, "saved") })
+}
+
+// saveAccount stores what was typed and leads on to done, or else shows the form again.
+func (s *server) saveAccount(r *http.Request, kind store.Kind, p personas.Persona, typingErr error, done func(accounts.Account) http.Handler) (http.Handler, error) {
 	ctx, err := s.asDrawn(r, accounts.Version)
 	var saved accounts.Account
 	if err = cmp.Or(err, typingErr); err == nil {
@@ -121,10 +126,10 @@ func (s *server) saveAgent(r *http.Request) (http.Handler, error) {
 	}
 	switch {
 	case err == nil:
-		return confirmSave(p, saved, "saved"), nil
+		return done(saved), nil
 	case errors.Is(err, admin.ErrStale):
 		now, getErr := accounts.Get(r.Context(), s.admin, named(r))
-		if getErr != nil || now.Kind != store.Agent {
+		if getErr != nil || now.Kind != kind {
 			return nil, cmp.Or(getErr, err)
 		}
 		return s.showPersona(r, rebased(r.PostForm, now), err)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -42,18 +41,7 @@ func (s *server) savePerson(r *http.Request) (http.Handler, error) {
 	typed, typingErr := personaOf(person.Name, r.PostForm)
 	p := person.Persona
 	p.Emails, p.Admin, p.DailyTokens = typed.Emails, typed.Admin, typed.DailyTokens
-	ctx, err := s.asDrawn(r, accounts.Version)
-	if err = cmp.Or(err, typingErr); err == nil {
-		_, err = accounts.Set(ctx, s.admin, accounts.EditedAccount{Persona: p})
-	}
-	switch {
-	case err == nil:
-		return confirm("/agents/"+person.Name, "saved"), nil
-	case errors.Is(err, admin.ErrStale):
-		return s.showPersona(r, rebased(r.PostForm, person), err)
-	default:
-		return s.showPersona(r, personaForm{Values: r.PostForm}, err)
-	}
+	return s.saveAccount(r, store.Person, p, typingErr, func(accounts.Account) http.Handler { return confirm("/agents/"+person.Name, "saved") })
 }
 
 // linkFor shows a sign-in link for a person, at the address that this browser uses.

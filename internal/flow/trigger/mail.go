@@ -3,6 +3,7 @@ package trigger
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,14 +47,7 @@ func Screen(tx *store.Tx, o *post.Office, box config.Mailbox, l post.Letter) *Sc
 func (s *Screening) Concerns() bool { return len(s.misses) > 0 }
 
 // Wanted reports whether any trigger would take the mail, should its sender be proved.
-func (s *Screening) Wanted() bool {
-	for _, why := range s.misses {
-		if why == "" {
-			return true
-		}
-	}
-	return false
-}
+func (s *Screening) Wanted() bool { return slices.Contains(slices.Collect(maps.Values(s.misses)), "") }
 
 // Read makes the event of a letter that has its proof. If a fault has kept all
 // but the header from being read, the event says so.

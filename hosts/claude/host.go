@@ -30,9 +30,7 @@ type Host struct {
 
 // New returns the host. It does not look for the CLI until it is used.
 func New(opts hosts.Options) *Host {
-	if opts.Command == "" {
-		opts.Command = "claude"
-	}
+	opts.Command = cmp.Or(opts.Command, "claude")
 	return &Host{opts: opts}
 }
 

@@ -40,9 +40,7 @@ func (h *Host) PlanInstall(s hosts.Setup) (hosts.Plan, error) {
 		hooks = append(hooks, idleWaiters(hooks)...)
 	}
 	p.SetHooks(hooks)
-	p.DisplaceOriginalAgents()
-	p.SetAgents(s.Agents)
-	p.SetSkill(true)
+	p.AddFiles()
 	if s.Project != "" {
 		p.Note("Claude Code asks you to approve the project's MCP server when it next starts in %s.", s.Project)
 	}
@@ -69,16 +67,13 @@ func (h *Host) PlanUninstall(s hosts.Setup) (hosts.Plan, error) {
 		config.Save()
 	}
 	p.SetHooks(nil)
-	p.SetAgents(nil)
-	p.SetSkill(false)
+	p.RemoveFiles()
 	return p.Plan()
 }
 
 // PlanAgents implements [hosts.Installer].
 func (*Host) PlanAgents(dir string, agents []hosts.Subagent) (hosts.Plan, error) {
-	p := setup.New(hosts.Setup{}, setup.Layout{Agents: agentFilesIn(dir)})
-	p.SetAgents(agents)
-	return p.Plan()
+	return agentFilesIn(dir).Plan(agents)
 }
 
 // Installed implements [hosts.Installer].

@@ -25,9 +25,7 @@ func (h *Host) PlanInstall(s hosts.Setup) (hosts.Plan, error) {
 		return errors.Join(addServer(p, config), enableMultiAgent(p, config))
 	})
 	h.installHooks(p)
-	p.DisplaceOriginalAgents()
-	p.SetAgents(s.Agents)
-	p.SetSkill(true)
+	p.AddFiles()
 	if s.Project != "" {
 		p.Note("Codex reads these files only once you have told it to trust %s.", s.Project)
 	}
@@ -93,16 +91,13 @@ func (h *Host) PlanUninstall(s hosts.Setup) (hosts.Plan, error) {
 		}
 		return config.Remove(serverEntry)
 	})
-	p.SetAgents(nil)
-	p.SetSkill(false)
+	p.RemoveFiles()
 	return p.Plan()
 }
 
 // PlanAgents implements [hosts.Installer].
 func (*Host) PlanAgents(dir string, agents []hosts.Subagent) (hosts.Plan, error) {
-	p := setup.New(hosts.Setup{}, setup.Layout{Agents: agentFilesIn(dir)})
-	p.SetAgents(agents)
-	return p.Plan()
+	return agentFilesIn(dir).Plan(agents)
 }
 
 // Installed implements [hosts.Installer].

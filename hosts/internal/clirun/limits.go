@@ -1,9 +1,10 @@
 package clirun
 
 import (
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"agenticmail/hosts"
 )
@@ -37,8 +38,5 @@ func Window(minutes int) string {
 	case minutes%60 == 0:
 		count, unit = minutes/60, "hour"
 	}
-	if count > 1 {
-		unit += "s"
-	}
-	return fmt.Sprint(count, " ", unit)
+	return english.Plural(count, unit, "")
 }

@@ -38,6 +38,13 @@ func hasMarker(data []byte, name string) bool { return bytes.Contains(data, []by
 
 func (a AgentFiles) path(name string) string { return filepath.Join(a.Dir, name+a.Extension) }
 
+// Plan makes our files in the folder match agents.
+func (a AgentFiles) Plan(agents []hosts.Subagent) (hosts.Plan, error) {
+	p := New(hosts.Setup{}, Layout{Agents: a})
+	p.setAgents(agents)
+	return p.Plan()
+}
+
 // agentNames lists the agent files that could be ours or the original's.
 func (p *Planner) agentNames() (names []string) {
 	entries, err := os.ReadDir(p.Layout.Agents.Dir)
@@ -53,8 +60,8 @@ func (p *Planner) agentNames() (names []string) {
 	return names
 }
 
-// DisplaceOriginalAgents removes the original's agent files. The plan then needs Force.
-func (p *Planner) DisplaceOriginalAgents() {
+// displaceOriginalAgents removes the original's agent files. The plan then needs Force.
+func (p *Planner) displaceOriginalAgents() {
 	for _, name := range p.agentNames() {
 		path := p.Layout.Agents.path(name)
 		if data := p.Read(path); bytes.Contains(data, []byte(originalMarker)) && !hasMarker(data, name) {
@@ -64,8 +71,8 @@ func (p *Planner) DisplaceOriginalAgents() {
 	}
 }
 
-// SetAgents makes agents the only ones that have files of ours.
-func (p *Planner) SetAgents(agents []hosts.Subagent) {
+// setAgents makes agents the only ones that have files of ours.
+func (p *Planner) setAgents(agents []hosts.Subagent) {
 	files := p.Layout.Agents
 	for _, name := range p.agentNames() {
 		p.setMarked(files.path(name), name, nil)
@@ -76,12 +83,20 @@ func (p *Planner) SetAgents(agents []hosts.Subagent) {
 	}
 }
 
-// SetSkill adds or removes the skill that teaches a session to delegate.
-func (p *Planner) SetSkill(wanted bool) {
-	var data []byte
-	if wanted {
-		data = bytes.Replace(skill, []byte("---\n"), []byte("---\n# "+marker(skillName)+"\n"), 1)
-	}
+// AddFiles writes the files that are wholly ours: the agents, and the skill that teaches a session to delegate.
+func (p *Planner) AddFiles() {
+	p.displaceOriginalAgents()
+	p.setAgents(p.Agents)
+	p.setSkill(bytes.Replace(skill, []byte("---\n"), []byte("---\n# "+marker(skillName)+"\n"), 1))
+}
+
+// RemoveFiles undoes AddFiles.
+func (p *Planner) RemoveFiles() {
+	p.setAgents(nil)
+	p.setSkill(nil)
+}
+
+func (p *Planner) setSkill(data []byte) {
 	p.setMarked(filepath.Join(p.Layout.SkillsDir, skillName, "SKILL.md"), skillName, data)
 }
 

@@ -5,6 +5,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agenticmail/internal/sys/proc"
 )
 
 // inheritsOrphans is false because macOS gives every orphan to launchd.
@@ -18,11 +20,11 @@ func becomeSupervisor() error { return nil }
 
 func programAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func processTable() []process {
+func processTable() []proc.Info {
 	rows, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Geteuid())
-	var table []process
+	var table []proc.Info
 	for i := range rows {
-		if p, ok := inspect(int(rows[i].Proc.P_pid)); ok {
+		if p, ok := proc.Inspect(int(rows[i].Proc.P_pid)); ok {
 			table = append(table, p)
 		}
 	}

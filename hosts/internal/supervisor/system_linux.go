@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agenticmail/internal/sys/proc"
 )
 
 // inheritsOrphans means that a tree has gone exactly when its supervisor has no children.
@@ -27,12 +29,12 @@ func programAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 }
 
-func processTable() []process {
+func processTable() []proc.Info {
 	entries, _ := os.ReadDir("/proc")
-	var table []process
+	var table []proc.Info
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, ok := inspect(pid); ok {
+			if p, ok := proc.Inspect(pid); ok {
 				table = append(table, p)
 			}
 		}

@@ -22,28 +22,15 @@ func (m mark) on(pid int) bool {
 	return m != "" && bytes.Contains(environment(pid), []byte(m.variable()+"\x00"))
 }
 
-// process is a row of the system's process table.
-type process struct {
-	pid, parent, group int
-	// born tells this process from a later one with the same pid.
-	born   int64
-	zombie bool
-}
-
-func inspect(pid int) (process, bool) {
-	p, ok := proc.Inspect(pid)
-	return process{pid: p.PID, parent: p.Parent, group: p.Group, born: p.Born, zombie: p.Zombie}, ok
-}
-
-// signal does nothing if the pid has passed to another process. On Linux the
+// signalProcess does nothing if the pid has passed to another process. On Linux the
 // handle is a pidfd, which leaves no gap between the check and the signal.
-func (p process) signal(sig syscall.Signal) {
-	handle, err := os.FindProcess(p.pid)
+func signalProcess(p proc.Info, sig syscall.Signal) {
+	handle, err := os.FindProcess(p.PID)
 	if err != nil {
 		return
 	}
 	defer handle.Release() //nolint:errcheck // It fails only on Windows.
-	if now, ok := inspect(p.pid); ok && now.born == p.born {
+	if now, ok := proc.Inspect(p.PID); ok && now.Born == p.Born {
 		_ = handle.Signal(sig)
 	}
 }
@@ -56,7 +43,7 @@ type tree struct {
 
 	// known and groups are the members at the last scan and the process
 	// groups that they founded. They hold on to an orphan that has no mark.
-	known  map[int]process
+	known  map[int]proc.Info
 	groups map[int]bool
 }
 
@@ -64,27 +51,27 @@ func (t *tree) scan() { t.update(processTable(), t.mark.on) }
 
 // update finds the members in table: those that belong in their own right, and
 // all that descend from them.
-func (t *tree) update(table []process, marked func(pid int) bool) {
-	var found []process
-	children := map[int][]process{}
+func (t *tree) update(table []proc.Info, marked func(pid int) bool) {
+	var found []proc.Info
+	children := map[int][]proc.Info{}
 	for _, p := range table {
-		children[p.parent] = append(children[p.parent], p)
-		before, known := t.known[p.pid]
-		if known && before.born == p.born || t.parent != 0 && p.parent == t.parent || t.groups[p.group] || marked(p.pid) {
+		children[p.Parent] = append(children[p.Parent], p)
+		before, known := t.known[p.PID]
+		if known && before.Born == p.Born || t.parent != 0 && p.Parent == t.parent || t.groups[p.Group] || marked(p.PID) {
 			found = append(found, p)
 		}
 	}
-	known, groups := map[int]process{}, map[int]bool{}
+	known, groups := map[int]proc.Info{}, map[int]bool{}
 	for i := 0; i < len(found); i++ {
 		p := found[i]
-		if _, seen := known[p.pid]; seen {
+		if _, seen := known[p.PID]; seen {
 			continue
 		}
-		known[p.pid] = p
-		if p.group == p.pid || t.groups[p.group] {
-			groups[p.group] = true
+		known[p.PID] = p
+		if p.Group == p.PID || t.groups[p.Group] {
+			groups[p.Group] = true
 		}
-		found = append(found, children[p.pid]...)
+		found = append(found, children[p.PID]...)
 	}
 	t.known, t.groups = known, groups
 }
@@ -93,8 +80,8 @@ func (t *tree) update(table []process, marked func(pid int) bool) {
 func (t *tree) signal(sig syscall.Signal) (alive int) {
 	t.scan()
 	for _, p := range t.known {
-		p.signal(sig)
-		if !p.zombie {
+		signalProcess(p, sig)
+		if !p.Zombie {
 			alive++
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"agenticmail/internal/sys/proc"
 )
 
 // This is all that a supervisor has to go by on macOS.
@@ -12,29 +14,29 @@ func TestTreeFollowsOrphansAndNoStrangers(t *testing.T) {
 	tree := &tree{parent: supervisor}
 	for _, step := range []struct {
 		name  string
-		table []process
+		table []proc.Info
 		want  []int
 	}{
-		{"descendants in any order", []process{
-			{pid: 22, parent: 21, group: 21},
-			{pid: 21, parent: 20, group: 21},
-			{pid: 20, parent: supervisor, group: 20},
-			{pid: supervisor, parent: 1, group: supervisor},
-			{pid: 30, parent: 1, group: 30},
+		{"descendants in any order", []proc.Info{
+			{PID: 22, Parent: 21, Group: 21},
+			{PID: 21, Parent: 20, Group: 21},
+			{PID: 20, Parent: supervisor, Group: 20},
+			{PID: supervisor, Parent: 1, Group: supervisor},
+			{PID: 30, Parent: 1, Group: 30},
 		}, []int{20, 21, 22}},
-		{"orphans that were seen, or are in a member's group", []process{
-			{pid: 22, parent: 1, group: 22},
-			{pid: 23, parent: 1, group: 20},
-			{pid: 30, parent: 1, group: 30},
+		{"orphans that were seen, or are in a member's group", []proc.Info{
+			{PID: 22, Parent: 1, Group: 22},
+			{PID: 23, Parent: 1, Group: 20},
+			{PID: 30, Parent: 1, Group: 30},
 		}, []int{22, 23}},
-		{"a reused pid, and the number of a group that had emptied", []process{
-			{pid: 22, parent: 30, group: 30, born: 1},
-			{pid: 21, parent: 30, group: 21, born: 1},
+		{"a reused pid, and the number of a group that had emptied", []proc.Info{
+			{PID: 22, Parent: 30, Group: 30, Born: 1},
+			{PID: 21, Parent: 30, Group: 21, Born: 1},
 		}, nil},
-		{"a marked process and its children, but not a group that it only joined", []process{
-			{pid: marked, parent: 1, group: 30},
-			{pid: 51, parent: marked, group: 51},
-			{pid: 30, parent: 1, group: 30},
+		{"a marked process and its children, but not a group that it only joined", []proc.Info{
+			{PID: marked, Parent: 1, Group: 30},
+			{PID: 51, Parent: marked, Group: 51},
+			{PID: 30, Parent: 1, Group: 30},
 		}, []int{marked, 51}},
 	} {
 		for range 2 {

@@ -62,11 +62,11 @@ func (d *Draft) Size() int {
 func (d *Draft) encode(render bool) error {
 	size := d.Size()
 	if size > MaxSize {
-		return tooLarge()
+		return errTooLarge
 	}
 	root, text := draftBody(*d, render)
 	if root.count() > MaxParts {
-		return tooManyParts()
+		return errTooManyParts
 	}
 	var buf bytes.Buffer
 	buf.Grow(size + size/16 + 2048)
@@ -74,7 +74,7 @@ func (d *Draft) encode(render bool) error {
 		return fmt.Errorf("compose mail: %w", err)
 	}
 	if buf.Len() > MaxSize {
-		return tooLarge()
+		return errTooLarge
 	}
 	d.Content = &Content{Text: cmp.Or(d.Text, text), HTML: d.HTML, Attachments: d.Attachments, mime: buf.Bytes()}
 	return nil
@@ -85,7 +85,7 @@ func (d *Draft) encode(render bool) error {
 // an invalid address, and with a *LimitError for a mail that Parse would refuse.
 func Compose(d Draft) ([]byte, error) {
 	if len(d.To)+len(d.Cc) > MaxRecipients {
-		return nil, tooManyRecipients()
+		return nil, errTooManyRecipients
 	}
 	h, err := draftHeader(d)
 	if err == nil && d.Content == nil {
@@ -105,7 +105,7 @@ func Compose(d Draft) ([]byte, error) {
 	slices.Reverse(lines) // go-message lists the last added first
 	raw := slices.Concat(append(lines, d.Content.mime)...)
 	if len(raw) > MaxSize {
-		return nil, tooLarge()
+		return nil, errTooLarge
 	}
 	_, _, err = splitHeader(raw)
 	return raw, err
@@ -127,16 +127,12 @@ func draftHeader(d Draft) (mail.Header, error) {
 		name  string
 		addrs []Address
 	}{{"From", []Address{d.From}}, {"Reply-To", d.ReplyTo}, {"To", d.To}, {"Cc", d.Cc}} {
-		var written []string
 		for _, a := range list.addrs {
 			if !validAddr(a.Addr) {
 				return h, fmt.Errorf("%s has %q, which is not an address: write it as name@example.com", list.name, clip(a.Addr, 100))
 			}
-			written = append(written, encodeAddress(a))
 		}
-		if written != nil {
-			h.Set(list.name, strings.Join(written, ", "))
-		}
+		setAddresses(&h, list.name, list.addrs)
 	}
 	h.Set("Subject", encodeText(clip(oneLine(d.Subject), maxSubject)))
 	if d.Date.IsZero() {

@@ -118,7 +118,7 @@ func splitHeader(raw []byte) (h header, body []byte, err error) {
 			return h, raw[end:], nil
 		}
 		if end > MaxHeader {
-			return h, nil, headerTooLarge()
+			return h, nil, errHeaderTooLarge
 		}
 		pos = next
 	}

@@ -40,22 +40,10 @@ func (e *LimitError) Error() string {
 	return "the mail is past the limit of " + e.Limit + ": " + e.Cure
 }
 
-func tooLarge() error {
-	return &LimitError{fmt.Sprintf("%d MiB in size, or about %d MiB of files", MaxSize>>20, MaxFiles>>20), "send large files in several mails, or as a link or path"}
-}
-
-func tooManyRecipients() error {
-	return &LimitError{fmt.Sprintf("%d recipients", MaxRecipients), "send it in several mails"}
-}
-
-func tooDeep() error {
-	return &LimitError{fmt.Sprintf("%d levels of MIME depth", MaxDepth), "attach the innermost mail or file directly"}
-}
-
-func tooManyParts() error {
-	return &LimitError{fmt.Sprintf("%d MIME parts", MaxParts), "put the attachments into one archive"}
-}
-
-func headerTooLarge() error {
-	return &LimitError{fmt.Sprintf("%d KiB in a header block", MaxHeader>>10), "shorten the header, or start a new thread"}
-}
+var (
+	errTooLarge          = &LimitError{fmt.Sprintf("%d MiB in size, or about %d MiB of files", MaxSize>>20, MaxFiles>>20), "send large files in several mails, or as a link or path"}
+	errTooManyRecipients = &LimitError{fmt.Sprintf("%d recipients", MaxRecipients), "send it in several mails"}
+	errTooDeep           = &LimitError{fmt.Sprintf("%d levels of MIME depth", MaxDepth), "attach the innermost mail or file directly"}
+	errTooManyParts      = &LimitError{fmt.Sprintf("%d MIME parts", MaxParts), "put the attachments into one archive"}
+	errHeaderTooLarge    = &LimitError{fmt.Sprintf("%d KiB in a header block", MaxHeader>>10), "shorten the header, or start a new thread"}
+)

@@ -122,7 +122,7 @@ func WithCRLF(raw []byte) []byte {
 // CheckSize refuses a mail of that many bytes if it is past the limit.
 func CheckSize(size int64) error {
 	if size > MaxSize {
-		return tooLarge()
+		return errTooLarge
 	}
 	return nil
 }

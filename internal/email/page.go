@@ -27,7 +27,7 @@ func pageOf(lines []string) page {
 	fenced := false
 	for i, line := range p.lines {
 		trimmed := strings.TrimSpace(line)
-		fence := strings.HasPrefix(trimmed, "```") && strings.Count(trimmed, "```") == 1
+		fence := IsFence(line)
 		switch {
 		case fence || fenced:
 			p.kinds[i], fenced = codeLine, fenced != fence
@@ -40,6 +40,11 @@ func pageOf(lines []string) page {
 		}
 	}
 	return p
+}
+
+// IsFence reports whether a line opens or closes a block of code with backquotes.
+func IsFence(line string) bool {
+	return strings.HasPrefix(strings.TrimSpace(line), "```") && strings.Count(line, "```") == 1
 }
 
 // isQuoted takes ">:" for the end of an attribution that was wrapped.

@@ -18,7 +18,7 @@ const (
 // error is a *LimitError. The result shares no memory with raw.
 func Parse(raw []byte) (*Mail, error) {
 	if len(raw) > MaxSize {
-		return nil, tooLarge()
+		return nil, errTooLarge
 	}
 	h, body, err := splitHeader(unwrap(raw))
 	if err != nil {
@@ -26,7 +26,7 @@ func Parse(raw []byte) (*Mail, error) {
 	}
 	m := readHeader(h)
 	if len(m.To)+len(m.Cc)+len(m.Bcc) > MaxRecipients {
-		return nil, tooManyRecipients()
+		return nil, errTooManyRecipients
 	}
 	// The whole structure is checked against the limits before any text is read.
 	c := content{used: new(tally)}

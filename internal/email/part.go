@@ -35,7 +35,7 @@ func (p *part) decoded() []byte {
 // readPart builds the tree under one header and body.
 func readPart(h header, body []byte, defaultKind string, depth int, used *tally) (*part, error) {
 	if depth > MaxDepth {
-		return nil, tooDeep()
+		return nil, errTooDeep
 	}
 	p := &part{header: h, body: body}
 	if p.kind, p.params = mediaType(h.get("Content-Type")); !strings.Contains(p.kind, "/") {
@@ -85,7 +85,7 @@ func readPart(h header, body []byte, defaultKind string, depth int, used *tally)
 // adopt reads one more child of a part that is at depth.
 func (p *part) adopt(h header, body []byte, defaultKind string, depth int, used *tally) error {
 	if used.parts++; used.parts > MaxParts {
-		return tooManyParts()
+		return errTooManyParts
 	}
 	child, err := readPart(h, body, defaultKind, depth+1, used)
 	p.children = append(p.children, child)

@@ -25,7 +25,7 @@ func (p *part) openTNEF(depth int, used *tally) error {
 	}
 	m := readTNEF(data)
 	if len(m.files) > MaxParts {
-		return tooManyParts()
+		return errTooManyParts
 	}
 	p.tnef, p.damaged = true, m.damaged
 	kind, body, err := m.body(used)

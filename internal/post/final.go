@@ -32,7 +32,7 @@ func Spoken(message string) string {
 	var spoken strings.Builder
 	fenced := false
 	for line := range strings.Lines(message) {
-		if start := strings.TrimSpace(line); strings.HasPrefix(start, "```") && strings.Count(start, "```") == 1 || strings.HasPrefix(start, "~~~") {
+		if email.IsFence(line) || strings.HasPrefix(strings.TrimSpace(line), "~~~") {
 			fenced = !fenced
 		}
 		if fenced || strings.HasPrefix(line, "    ") || !Silent(line) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 const (
@@ -216,12 +218,8 @@ func (c Change) Stat() string {
 	if more := len(c.Files) - maxStatFiles; more > 0 {
 		fmt.Fprintf(&b, "and %d more\n", more)
 	}
-	noun := "files"
-	if len(c.Files) == 1 {
-		noun = "file"
-	}
 	added, deleted := c.Lines()
-	return fmt.Sprintf("%s%d %s changed, +%d -%d", b.String(), len(c.Files), noun, added, deleted)
+	return fmt.Sprintf("%s%d %s changed, +%d -%d", b.String(), len(c.Files), english.PluralWord(len(c.Files), "file", ""), added, deleted)
 }
 
 // String is the file's line in Stat.

@@ -3,6 +3,7 @@ package mails
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -61,4 +62,23 @@ func decideHeld(ctx context.Context, a *admin.Admin, tx *store.Tx, id string, ye
 		return fmt.Errorf("%s is not held mail: answer it with `agenticmail approve` or `agenticmail deny`", id)
 	}
 	return a.Office.Decide(tx, d, post.Ruling{Yes: yes, By: post.By(admin.CallerOf(ctx).Account)})
+}
+
+// HeldRefs picks several held mails.
+type HeldRefs struct {
+	IDs []string `json:"ids"`
+}
+
+// DropMany refuses held mails, each in a write of its own, and frees the space
+// that they took. An id that fails does not keep the others from being dropped.
+func DropMany(ctx context.Context, a *admin.Admin, in HeldRefs) (admin.None, error) {
+	var failures []error
+	for _, id := range in.IDs {
+		_, err := Drop(ctx, a, HeldRef{ID: id})
+		if errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
+			return admin.None{}, err
+		}
+		failures = append(failures, err)
+	}
+	return admin.None{}, errors.Join(append(failures, a.Store.FreeSpace(ctx))...)
 }

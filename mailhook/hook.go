@@ -49,7 +49,7 @@ func Main(args []string) int { return run(args, os.Stdin, os.Stdout, os.Stderr) 
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	defer func() { _ = recover() }()
-	h := hook{Call: Call{Parent: os.Getppid(), Deadline: time.Now().Add(patience())}}
+	h := hook{Call: Call{Parent: os.Getppid(), Deadline: time.Now().Add(timeLimit())}}
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&h.Host, "host", "", "")
@@ -81,7 +81,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	return 0
 }
 
-func patience() time.Duration {
+func timeLimit() time.Duration {
 	if ms, err := strconv.Atoi(os.Getenv(timeoutEnv)); err == nil && ms > 0 {
 		return time.Duration(ms) * time.Millisecond
 	}

@@ -45,8 +45,8 @@ var (
 		when(`error loading config|model provider .* not found|invalid (type|value|transport)|unknown variant`, hosts.Rejected, "Correct Codex's config.toml, or the account's settings."),
 		when(`no prompt provided|exceeds the maximum length`, hosts.Rejected, ""),
 	}
-	// chatter matches what explains no failure: warnings, logs and Rust's type names.
-	chatter = regexp.MustCompile(`(?im)^(warning: |\d{4}-\S+Z ).*\n?|\[\w+::\S+\] ?`)
+	// logNoise matches what explains no failure: warnings, logs and Rust's type names.
+	logNoise = regexp.MustCompile(`(?im)^(warning: |\d{4}-\S+Z ).*\n?|\[\w+::\S+\] ?`)
 )
 
 func match(signs []sign, message string) *hosts.Failure {
@@ -71,7 +71,7 @@ func classify(message string, now time.Time) *hosts.Failure {
 }
 
 func classifyExit(exit hosts.Exit) *hosts.Failure {
-	exit.Stderr = chatter.ReplaceAllString(exit.Stderr, "")
+	exit.Stderr = logNoise.ReplaceAllString(exit.Stderr, "")
 	failure := match(exitSigns, exit.Stderr)
 	failure.Message = clirun.LastWords(cli, exit)
 	return failure

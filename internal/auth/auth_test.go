@@ -30,7 +30,7 @@ func TestOnlyAnAccountsOwnPasswordSignsIn(t *testing.T) {
 		{"assistant", "", ""},
 		{"nobody", "", ""},
 	} {
-		client := guard.Meet(nil)
+		client := guard.NewClient(nil)
 		err := client.SignIn(t.Context(), c.name, c.password)
 		if client.Account != c.account || errors.Is(err, auth.ErrRefused) != (c.account == "") {
 			t.Errorf("%q with %q opened %q, with the error %v", c.name, c.password, client.Account, err)
@@ -41,18 +41,18 @@ func TestOnlyAnAccountsOwnPasswordSignsIn(t *testing.T) {
 func TestThreeFailuresEndOneConnectionAndLockNobodyOut(t *testing.T) {
 	d := fake.Start(t, fake.Options{})
 	guard, password := auth.NewGuard(d.Store, d.Office), fake.Do(d, accounts.NewPassword, operator).Password
-	client := guard.Meet(nil)
+	client := guard.NewClient(nil)
 	for range 3 {
 		fake.Equal(d, "before a try", client.MayTry(), nil)
 		fake.Equal(d, "a wrong password", client.SignIn(t.Context(), "operator", "wrong"), auth.ErrRefused)
 	}
 	fake.Equal(d, "after three", client.MayTry(), auth.ErrTooMany)
-	fake.Equal(d, "another connection", guard.Meet(nil).SignIn(t.Context(), "operator", password), nil)
+	fake.Equal(d, "another connection", guard.NewClient(nil).SignIn(t.Context(), "operator", password), nil)
 }
 
 func TestANewPasswordEndsTheConnectionsOfTheOld(t *testing.T) {
 	d := fake.Start(t, fake.Options{})
-	client := auth.NewGuard(d.Store, d.Office).Meet(nil)
+	client := auth.NewGuard(d.Store, d.Office).NewClient(nil)
 	fake.Equal(d, "before signing in", fake.Look(d, client.Check), auth.ErrRevoked)
 	fake.Equal(d, "signing in", client.SignIn(t.Context(), "operator", fake.Do(d, accounts.NewPassword, operator).Password), nil)
 	fake.Equal(d, "when signed in", fake.Look(d, client.Check), nil)
@@ -143,7 +143,7 @@ func TestAClientMaySendLittleUntilItHasSignedIn(t *testing.T) {
 	for _, signIn := range []bool{false, true} {
 		client, server := dial(), <-accepted
 		if signIn {
-			err := auth.NewGuard(d.Store, d.Office).Meet(server).SignIn(t.Context(), "operator", fake.Do(d, accounts.NewPassword, operator).Password)
+			err := auth.NewGuard(d.Store, d.Office).NewClient(server).SignIn(t.Context(), "operator", fake.Do(d, accounts.NewPassword, operator).Password)
 			fake.Equal(d, "signing in", err, nil)
 		}
 		go func() {

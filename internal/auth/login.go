@@ -69,8 +69,8 @@ type Client struct {
 	failures int
 }
 
-// Meet starts to follow a connection that a Gate accepted.
-func (g *Guard) Meet(conn net.Conn) *Client {
+// NewClient starts to follow a connection that a Gate accepted.
+func (g *Guard) NewClient(conn net.Conn) *Client {
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}

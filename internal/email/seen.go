@@ -11,8 +11,8 @@ const (
 	// compares for one mail. Past either, history is kept.
 	maxSeen = 4 << 20
 	maxWork = 32 << 20
-	// telling is the length from which a match, in bytes of a key, is no coincidence.
-	telling = 20
+	// minMatch is the length from which a match, in bytes of a key, is no coincidence.
+	minMatch = 20
 )
 
 // Seen is the text that a reader has had. The zero value has none.
@@ -150,7 +150,7 @@ func (p place) endsLine(n int) bool {
 // where one of the mail's does or be followed as it is there, or the answer "No"
 // would be found in "Note".
 func (p place) has(key string, n int) bool {
-	return strings.HasPrefix(p.rest(), key[:n]) && (p.endsLine(n) || len(key) >= telling && strings.HasPrefix(p.rest(), key[:telling]))
+	return strings.HasPrefix(p.rest(), key[:n]) && (p.endsLine(n) || len(key) >= minMatch && strings.HasPrefix(p.rest(), key[:minMatch]))
 }
 
 // A comparison follows each section of one text through the mail that it quotes.
@@ -197,7 +197,7 @@ func (t *trail) wraps(key string, n int) bool { return !t.broken && !t.endsLine(
 func (c *comparison) follow(t *trail, key string, n int) bool {
 	found := t.has(key, n)
 	// A line between two that belong together was put there, wherever else its words are.
-	if inserted := len(key) >= n+telling && strings.HasPrefix(t.rest(), key[n:n+telling]); !found && !inserted {
+	if inserted := len(key) >= n+minMatch && strings.HasPrefix(t.rest(), key[n:n+minMatch]); !found && !inserted {
 		t.place, found = c.locate(t.place, key, n)
 	}
 	if t.key == "" && t.strays < contextLines {
@@ -229,8 +229,8 @@ func (c *comparison) locate(here place, key string, n int) (place, bool) {
 		}
 	}
 	switch {
-	case here.key == "" && (longest >= telling || best.has(key, n)):
-	case longest >= telling && longest > commonPrefix(here.key, key) && (longest > n || longest == len(best.key)):
+	case here.key == "" && (longest >= minMatch || best.has(key, n)):
+	case longest >= minMatch && longest > commonPrefix(here.key, key) && (longest > n || longest == len(best.key)):
 		// It takes more than a line to leave a mail, since an answer may repeat how one began.
 	default:
 		return here, false
@@ -250,11 +250,11 @@ func (c *comparison) search(key string, n int) (place, bool) {
 
 // index finds the first n bytes of key, and as many more as make them telling.
 func (c *comparison) index(seen, key string, n int) int {
-	if c.work >= maxWork || len(key) < telling {
+	if c.work >= maxWork || len(key) < minMatch {
 		return -1
 	}
 	c.work += 8 + len(seen)
-	return strings.Index(seen, key[:max(n, telling)])
+	return strings.Index(seen, key[:max(n, minMatch)])
 }
 
 func commonPrefix(a, b string) (n int) {

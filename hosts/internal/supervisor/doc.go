@@ -32,9 +32,9 @@ const (
 	stopGrace = 3 * time.Second
 	// strayGrace follows SIGTERM for what a program left behind.
 	strayGrace = 500 * time.Millisecond
-	// killPatience ends the wait for a process that SIGKILL cannot end: one
+	// killTimeout ends the wait for a process that SIGKILL cannot end: one
 	// that became another user's, or hangs in the kernel.
-	killPatience = 10 * time.Second
+	killTimeout = 10 * time.Second
 	// retryEvery paces the waits that the kernel offers no event for.
 	retryEvery = 10 * time.Millisecond
 )

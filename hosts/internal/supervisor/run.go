@@ -104,7 +104,7 @@ func (r *Run) relay(ctx context.Context, until <-chan time.Time) {
 		}
 		if o.Stop || o.Finish {
 			// A supervisor that is silent past all its own limits is frozen.
-			_ = r.child.conn.SetReadDeadline(time.Now().Add(finishGrace + stopGrace + 2*killPatience))
+			_ = r.child.conn.SetReadDeadline(time.Now().Add(finishGrace + stopGrace + 2*killTimeout))
 		}
 		_ = r.child.sendOrder(o) // If the supervisor has died, await sees it.
 	}

@@ -92,7 +92,7 @@ func (t *tree) signal(sig syscall.Signal) (alive int) {
 // moment while it execs, so one empty scan is not proof.
 func (t *tree) kill() {
 	quiet := 0
-	persist(func() bool {
+	retryUntil(func() bool {
 		if quiet++; t.signal(syscall.SIGKILL) > 0 {
 			quiet = 0
 		}
@@ -100,10 +100,10 @@ func (t *tree) kill() {
 	})
 }
 
-// persist repeats try until it succeeds or killPatience runs out.
-func persist(try func() bool) bool {
+// retryUntil repeats try until it succeeds or killTimeout runs out.
+func retryUntil(try func() bool) bool {
 	for start := time.Now(); !try(); time.Sleep(retryEvery) {
-		if time.Since(start) > killPatience {
+		if time.Since(start) > killTimeout {
 			return false
 		}
 	}

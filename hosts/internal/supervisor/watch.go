@@ -129,7 +129,7 @@ func (w *watch) follow() bool {
 func (w *watch) step(tick <-chan time.Time) {
 	select {
 	case o, ok := <-w.orders:
-		w.obey(o, ok)
+		w.applyOrder(o, ok)
 	case <-w.quit:
 		w.leaving = true
 		w.stop()
@@ -147,7 +147,7 @@ func (w *watch) step(tick <-chan time.Time) {
 	}
 }
 
-func (w *watch) obey(o order, daemonLives bool) {
+func (w *watch) applyOrder(o order, daemonLives bool) {
 	switch {
 	case !daemonLives:
 		w.orders, w.leaving = nil, true
@@ -166,7 +166,7 @@ func (w *watch) leashEnded() {
 	for w.leash.passed() {
 		select {
 		case o, ok := <-w.orders:
-			w.obey(o, ok)
+			w.applyOrder(o, ok)
 		default:
 			w.markStopped()
 			w.kill.noLaterThan(0)
@@ -223,7 +223,7 @@ func (w *watch) killAll() bool {
 	if inheritsOrphans && w.pid != 0 {
 		_ = syscall.Kill(-w.pid, syscall.SIGKILL)
 	}
-	return persist(func() bool {
+	return retryUntil(func() bool {
 		w.tree.signal(syscall.SIGKILL)
 		return w.gone()
 	})

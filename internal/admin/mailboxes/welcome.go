@@ -15,8 +15,8 @@ import (
 	"agenticmail/internal/text/templates"
 )
 
-// welcomePatience is how long Welcome waits for the mailbox's server.
-const welcomePatience = 30 * time.Second
+// welcomeTimeout is how long Welcome waits for the mailbox's server.
+const welcomeTimeout = 30 * time.Second
 
 //go:embed welcome.tmpl
 var welcomeSource string
@@ -78,9 +78,9 @@ func Welcome(ctx context.Context, a *admin.Admin, in admin.Named) (Welcomed, err
 	return Welcomed{out.Recipient, facts.Address, out.State, out.Reason}, err
 }
 
-// firstTry gives a queued mail once it has been tried, or as it stands after welcomePatience.
+// firstTry gives a queued mail once it has been tried, or as it stands after welcomeTimeout.
 func firstTry(ctx context.Context, a *admin.Admin, out store.Outgoing) (store.Outgoing, error) {
-	limited, cancel := context.WithTimeout(ctx, welcomePatience)
+	limited, cancel := context.WithTimeout(ctx, welcomeTimeout)
 	defer cancel()
 	err := a.Store.Await(limited, func(tx *store.Tx) bool {
 		if now := tx.OutgoingOf(out.Mail); len(now) > 0 {

@@ -12,8 +12,8 @@ import (
 	"agenticmail/internal/store"
 )
 
-// checkPatience is how long Run waits for a schedule's command.
-const checkPatience = 30 * time.Second
+// checkTimeout is how long Run waits for a schedule's command.
+const checkTimeout = 30 * time.Second
 
 // Ran is the mail that a run has sent, or else why there is none.
 type Ran struct {
@@ -31,9 +31,9 @@ func Run(ctx context.Context, a *admin.Admin, in admin.Named) (Ran, error) {
 		return Ran{}, err
 	}
 	ran := Ran{Unsent: "its command has not ended yet, and `agenticmail schedule list` will show what came of it"}
-	patient, cancel := context.WithTimeout(ctx, checkPatience)
+	limited, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	err := a.Store.Await(patient, func(tx *store.Tx) bool {
+	err := a.Store.Await(limited, func(tx *store.Tx) bool {
 		switch s, _ := findSchedule(tx, in.Name); {
 		case s.Request > before:
 			r, _ := tx.Request(s.Request)

@@ -115,16 +115,16 @@ func (s *session) Expunge(_ *imapserver.ExpungeWriter, only *imap.UIDSet) error 
 	if err := v.writable(); err != nil {
 		return err
 	}
-	var doomed selection
+	var marked selection
 	if only != nil {
-		doomed = pick(v.uids, *only)
+		marked = pick(v.uids, *only)
 	} else if err := s.read(func(tx *store.Tx) error {
-		doomed = slices.Collect(slices.Chunk(tx.UIDsDeleted(v.folder.ID), 1))
+		marked = slices.Collect(slices.Chunk(tx.UIDsDeleted(v.folder.ID), 1))
 		return nil
 	}); err != nil {
 		return err
 	}
-	return s.remove(v.folder, doomed, func(c store.Copy) bool { return hasFlag(c.Flags, store.DeletedFlag) })
+	return s.remove(v.folder, marked, func(c store.Copy) bool { return hasFlag(c.Flags, store.DeletedFlag) })
 }
 
 // remove takes those of the picked copies out of a folder that are due.

@@ -26,8 +26,8 @@ var standard = map[string]imap.MailboxAttr{
 	"Archive":         imap.MailboxAttrArchive,
 }
 
-// furnish makes the standard folders that the account lacks.
-func (s *session) furnish() error {
+// addStandardFolders makes the standard folders that the account lacks.
+func (s *session) addStandardFolders() error {
 	missing := func(tx *store.Tx) (names []string) {
 		for name := range standard {
 			if _, ok := tx.FolderNamed(s.client.Account, name); !ok {

@@ -25,8 +25,8 @@ import (
 	"agenticmail/internal/store"
 )
 
-// farewell is how long a client gets to take the BYE when the daemon stops.
-const farewell = time.Second
+// stopGrace is how long a client gets to take the BYE when the daemon stops.
+const stopGrace = time.Second
 
 // Serve answers clients on l until ctx ends. With a TLS config it offers
 // STARTTLS, and off loopback takes no password without it. Large mail lies in
@@ -56,7 +56,7 @@ func Serve(ctx context.Context, l net.Listener, s *store.Store, guard *auth.Guar
 	err := server.Serve(idListener{gate})
 
 	stop()
-	defer time.AfterFunc(farewell, gate.HangUp).Stop()
+	defer time.AfterFunc(stopGrace, gate.HangUp).Stop()
 	sessions.Lock()
 	return err
 }

@@ -42,7 +42,7 @@ type session struct {
 
 func newSession(ctx context.Context, conn *imapserver.Conn, st *store.Store, guard *auth.Guard, spoolDir string, closed func()) *session {
 	socket := conn.NetConn().(*idConn).Conn
-	s := &session{ctx: ctx, conn: conn, store: st, client: guard.Meet(socket), spoolDir: spoolDir, section: section{spool: large.Spool{Dir: spoolDir}}}
+	s := &session{ctx: ctx, conn: conn, store: st, client: guard.NewClient(socket), spoolDir: spoolDir, section: section{spool: large.Spool{Dir: spoolDir}}}
 	forget := context.AfterFunc(ctx, func() {
 		if s.signedIn.Load() {
 			_ = conn.Bye(stopping) // the client may have gone
@@ -67,7 +67,7 @@ func (s *session) AuthenticateMechanisms() []string { return auth.Mechanisms() }
 
 func (s *session) Authenticate(mechanism string) (sasl.Server, error) {
 	if err := s.client.MayTry(); err != nil {
-		return nil, s.dismiss(err)
+		return nil, s.hangUp(err)
 	}
 	server, ok := auth.Server(mechanism, s.signIn)
 	if !ok {
@@ -78,7 +78,7 @@ func (s *session) Authenticate(mechanism string) (sasl.Server, error) {
 
 func (s *session) Login(username, password string) error {
 	if err := s.client.MayTry(); err != nil {
-		return s.dismiss(err)
+		return s.hangUp(err)
 	}
 	return s.signIn(username, password)
 }
@@ -89,7 +89,7 @@ func (s *session) signIn(username, password string) error {
 		return no(imap.ResponseCodeAuthenticationFailed, "%v", err)
 	}
 	if err == nil {
-		err = s.furnish()
+		err = s.addStandardFolders()
 	}
 	if err != nil {
 		return unavailable(err)
@@ -122,13 +122,13 @@ func (s *session) explain(err error) error {
 		return err
 	}
 	if errors.Is(err, auth.ErrRevoked) {
-		return s.dismiss(err)
+		return s.hangUp(err)
 	}
 	return unavailable(err)
 }
 
-// dismiss tells the client why, and hangs up.
-func (s *session) dismiss(why error) error {
+// hangUp ends the connection, and tells the client why.
+func (s *session) hangUp(why error) error {
 	_ = s.conn.Bye(why.Error()) // the client may have gone
 	return no("", "%v", why)
 }

@@ -132,7 +132,7 @@ func (s *session) catchUp(w *imapserver.UpdateWriter, allowExpunge bool) error {
 		return err
 	}
 	if now.ID == 0 {
-		return s.dismiss(errors.New("the folder was deleted"))
+		return s.hangUp(errors.New("the folder was deleted"))
 	}
 	v.folder, v.gone = now, append(v.gone, removed...)
 	if allowExpunge {

@@ -9,8 +9,8 @@ import (
 	"agenticmail/internal/config"
 )
 
-// checkPatience is short, since someone is waiting.
-const checkPatience = 15 * time.Second
+// checkTimeout is short, since someone is waiting.
+const checkTimeout = 15 * time.Second
 
 // Check is the result of signing in to one server.
 type Check struct {
@@ -32,11 +32,11 @@ func Test(ctx context.Context, boxes []config.Mailbox) []Check {
 	var running sync.WaitGroup
 	for i, box := range boxes {
 		running.Go(func() {
-			f, err := signIn(ctx, box, checkPatience, openFolder)
+			f, err := signIn(ctx, box, checkTimeout, openFolder)
 			if checks[2*i] = check(box, "IMAP", box.IMAP, err); err == nil {
 				f.Close()
 			}
-			sub, err := signIn(ctx, box, checkPatience, openSubmission)
+			sub, err := signIn(ctx, box, checkTimeout, openSubmission)
 			if checks[2*i+1] = check(box, "SMTP", box.SMTP, err); err == nil {
 				sub.quit()
 			}

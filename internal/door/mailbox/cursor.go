@@ -15,8 +15,8 @@ const (
 	// landmarks is how many of a folder's newest mails are remembered when its
 	// numbering is new. The owner may delete some of them.
 	landmarks = 50
-	// disorder is how much earlier a mail's arrival may be dated than that of the one before it.
-	disorder = time.Hour
+	// maxDateSkew is how much earlier a mail's arrival may be dated than that of the one before it.
+	maxDateSkew = time.Hour
 )
 
 // loadCursor starts a new mailbox's cursor at the present, before the server
@@ -35,7 +35,7 @@ func (w *watcher) loadCursor(ctx context.Context) error {
 // pass moves the cursor past a mail.
 func (w *watcher) pass(e entry) {
 	w.cursor.UID = int64(e.uid)
-	if settled := e.arrived.Add(-disorder); settled.After(w.cursor.NotBefore) && settled.Before(time.Now()) {
+	if settled := e.arrived.Add(-maxDateSkew); settled.After(w.cursor.NotBefore) && settled.Before(time.Now()) {
 		w.cursor.NotBefore = settled
 	}
 }
@@ -127,7 +127,7 @@ func (w *watcher) arrivedSince(since time.Time, last imap.UID) ([]imap.UID, erro
 		}
 		for _, e := range dated {
 			// A date in the future says nothing of when a mail came.
-			if e.fault != nil || !e.arrived.Before(since) && time.Until(e.arrived) < disorder {
+			if e.fault != nil || !e.arrived.Before(since) && time.Until(e.arrived) < maxDateSkew {
 				uids = append(uids, e.uid)
 			}
 		}

@@ -14,17 +14,17 @@ import (
 	"time"
 )
 
-// line is a connection to one of a mailbox's servers. It closes when its
+// connection leads to one of a mailbox's servers. It closes when its
 // context ends, and when a server that owes an answer stays silent: neither
 // mail library bounds every wait, and a dead path sends no reset.
-type line struct {
+type connection struct {
 	net.Conn
 	// stream is what the protocol is spoken on: this, under TLS if that begins at once.
 	stream net.Conn
 	// startTLS is set if the protocol is to negotiate TLS.
 	startTLS *tls.Config
 
-	patience time.Duration
+	timeout  time.Duration
 	watchdog *time.Timer
 	// waiting is set while an answer is due, and silent once none came.
 	waiting, silent atomic.Bool
@@ -32,7 +32,7 @@ type line struct {
 }
 
 // dial connects to a URL that the config has checked.
-func dial(ctx context.Context, address, caFile string, patience time.Duration) (*line, error) {
+func dial(ctx context.Context, address, caFile string, timeout time.Duration) (*connection, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, err
@@ -47,61 +47,61 @@ func dial(ctx context.Context, address, caFile string, patience time.Duration) (
 			return nil, fmt.Errorf("the ca_file %s holds no PEM certificate", caFile)
 		}
 	}
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", u.Host)
+	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", u.Host)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the server (%w): check its host and port, and the network", err)
 	}
-	l := &line{Conn: conn, patience: patience, detach: context.AfterFunc(ctx, func() { conn.Close() })}
-	l.watchdog = time.AfterFunc(patience, func() {
-		if l.waiting.Load() {
-			l.silent.Store(true)
+	c := &connection{Conn: conn, timeout: timeout, detach: context.AfterFunc(ctx, func() { conn.Close() })}
+	c.watchdog = time.AfterFunc(timeout, func() {
+		if c.waiting.Load() {
+			c.silent.Store(true)
 			conn.Close()
 		}
 	})
-	switch l.stream = l; {
+	switch c.stream = c; {
 	case strings.HasSuffix(u.Scheme, "+insecure"):
 	case strings.HasSuffix(u.Scheme, "s"):
-		secure := tls.Client(l, security)
-		if err := l.await(secure.Handshake); err != nil {
-			l.Close()
+		secure := tls.Client(c, security)
+		if err := c.await(secure.Handshake); err != nil {
+			c.Close()
 			return nil, err
 		}
-		l.stream = secure
+		c.stream = secure
 	default:
-		l.startTLS = security
+		c.startTLS = security
 	}
-	return l, nil
+	return c, nil
 }
 
-func (l *line) Read(p []byte) (int, error) {
-	defer l.watchdog.Reset(l.patience)
-	return l.Conn.Read(p)
+func (c *connection) Read(p []byte) (int, error) {
+	defer c.watchdog.Reset(c.timeout)
+	return c.Conn.Read(p)
 }
 
-func (l *line) Write(p []byte) (int, error) {
-	defer l.watchdog.Reset(l.patience)
-	return l.Conn.Write(p)
+func (c *connection) Write(p []byte) (int, error) {
+	defer c.watchdog.Reset(c.timeout)
+	return c.Conn.Write(p)
 }
 
-func (l *line) Close() error {
-	l.detach()
-	l.watchdog.Stop()
-	return l.Conn.Close()
+func (c *connection) Close() error {
+	c.detach()
+	c.watchdog.Stop()
+	return c.Conn.Close()
 }
 
 // await runs an exchange with the server, however long, as long as bytes keep moving.
-func (l *line) await(exchange func() error) error {
-	l.watchdog.Reset(l.patience)
-	l.waiting.Store(true)
+func (c *connection) await(exchange func() error) error {
+	c.watchdog.Reset(c.timeout)
+	c.waiting.Store(true)
 	err := exchange()
-	l.waiting.Store(false)
+	c.waiting.Store(false)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case err == nil:
 		return nil
-	case l.silent.Load():
-		return fmt.Errorf("the server said nothing for %s: the connection is dead, or the port expects TLS at once (imaps:// or smtps://)", l.patience)
+	case c.silent.Load():
+		return fmt.Errorf("the server said nothing for %s: the connection is dead, or the port expects TLS at once (imaps:// or smtps://)", c.timeout)
 	case untrusted:
 		return fmt.Errorf("%w: check the host name, or name the server's own authority in ca_file", err)
 	case plain:

@@ -25,7 +25,7 @@ import (
 // folder is a mailbox's watched folder. It is opened read-only and read with
 // BODY.PEEK, so the owner's flags never change.
 type folder struct {
-	*line
+	*connection
 	client *imapclient.Client
 	// opened is the folder as it was then.
 	opened *imap.SelectData
@@ -46,12 +46,12 @@ type entry struct {
 // digest knows a mail again under another uid.
 func (e entry) digest() string { return fmt.Sprintf("%.8x", sha256.Sum256(e.header)) }
 
-func openFolder(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*folder, error) {
-	l, err := dial(ctx, box.IMAP, box.CAFile, patience)
+func openFolder(ctx context.Context, box config.Mailbox, secret string, timeout time.Duration) (*folder, error) {
+	c, err := dial(ctx, box.IMAP, box.CAFile, timeout)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{line: l, grown: make(chan struct{}, 1)}
+	f := &folder{connection: c, grown: make(chan struct{}, 1)}
 	if err := f.await(func() error { return f.open(box, secret) }); err != nil {
 		f.Close()
 		return nil, err

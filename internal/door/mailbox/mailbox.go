@@ -25,8 +25,8 @@ import (
 const (
 	// maxPause is the longest wait before a server is tried again.
 	maxPause = 5 * time.Minute
-	// outageNews is how long a server may be away before the operator is told.
-	outageNews = 10 * time.Minute
+	// reportOutageAfter is how long a server may be away before the operator is told.
+	reportOutageAfter = 10 * time.Minute
 )
 
 // errTaken ends a try at a duty that another node holds.
@@ -80,7 +80,7 @@ func (d *duty) repeat(ctx context.Context, try func(context.Context) error) {
 			d.failures++
 			slog.Warn("cannot use a mailbox", "mailbox", d.box.Address, "duty", d.kind, "error", err, "retry", pause)
 		}
-		d.letGo(context.WithoutCancel(ctx), err)
+		d.release(context.WithoutCancel(ctx), err)
 		if pause > 0 {
 			wait.For(ctx, reloaded, pause) // with a reload, the operator may have fixed the cause
 		}
@@ -144,8 +144,8 @@ func (d *duty) working(ctx context.Context) error {
 	})
 }
 
-// letGo lets go of the duty, and records the fault that ended the try, if one did.
-func (d *duty) letGo(ctx context.Context, fault error) {
+// release gives up the duty, and records the fault that ended the try, if one did.
+func (d *duty) release(ctx context.Context, fault error) {
 	if d.fence == 0 {
 		return
 	}
@@ -159,7 +159,7 @@ func (d *duty) letGo(ctx context.Context, fault error) {
 			row.Fault = fault.Error()
 		}
 		tx.SaveMailboxDuty(&row)
-		if errors.Is(fault, errSignIn) || fault != nil && tx.Now().Sub(row.Since) >= outageNews {
+		if errors.Is(fault, errSignIn) || fault != nil && tx.Now().Sub(row.Since) >= reportOutageAfter {
 			return d.office.ReportOutage(tx, row)
 		}
 		return nil

@@ -53,7 +53,7 @@ func TestANodeThatHasLostADutyChangesNothing(t *testing.T) {
 	want("the end of the lease", lease(-time.Second), nil)
 	want("a claim after it", second.claim(ctx), nil)
 	want("the old holder's write", first.working(ctx), errTaken)
-	first.letGo(ctx, errors.New("stale news"))
+	first.release(ctx, errors.New("stale news"))
 	row, err := store.Get(ctx, s, func(tx *store.Tx) store.MailboxDuty { return tx.MailboxDuty("me@home.test", store.WatchDuty) })
 	if err != nil || row.Node != "second" || row.Working || row.Fault != "" {
 		t.Errorf("the duty is %+v, %v", row, err)

@@ -19,8 +19,8 @@ import (
 	"agenticmail/internal/sys/atomicfile"
 )
 
-// authorityPatience bounds one request to the OAuth server.
-const authorityPatience = 30 * time.Second
+// oauthTimeout bounds one request to the OAuth server.
+const oauthTimeout = 30 * time.Second
 
 func application(box config.Mailbox) *oauth2.Config {
 	base := box.Authority + "/" + box.Tenant + "/oauth2/v2.0/"
@@ -31,8 +31,8 @@ func application(box config.Mailbox) *oauth2.Config {
 	}
 }
 
-func withPatience(ctx context.Context) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: authorityPatience})
+func withOAuthClient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: oauthTimeout})
 }
 
 // Login is a device sign-in (RFC 8628) that waits for a person to enter Code at URL.
@@ -47,7 +47,7 @@ type Login struct {
 
 // StartLogin begins a sign-in for a mailbox that has a client ID.
 func StartLogin(ctx context.Context, box config.Mailbox) (Login, error) {
-	device, err := application(box).DeviceAuth(withPatience(ctx))
+	device, err := application(box).DeviceAuth(withOAuthClient(ctx))
 	if err != nil {
 		return Login{}, failedLogin(box, err)
 	}
@@ -57,7 +57,7 @@ func StartLogin(ctx context.Context, box config.Mailbox) (Login, error) {
 // Wait returns once the person has signed in, and the token is kept. If the
 // token does not open the mailbox, an earlier one stays.
 func (l Login) Wait(ctx context.Context) error {
-	token, err := application(l.box).DeviceAccessToken(withPatience(ctx), l.device)
+	token, err := application(l.box).DeviceAccessToken(withOAuthClient(ctx), l.device)
 	if errors.Is(err, context.DeadlineExceeded) && time.Now().After(l.Expires) {
 		return errors.New("the code was not entered in time: start the sign-in again")
 	} else if err != nil {
@@ -67,7 +67,7 @@ func (l Login) Wait(ctx context.Context) error {
 		return errors.New("the sign-in gave no refresh token: add the permission offline_access to the app registration")
 	}
 	// A browser is often signed in to another account. Any other fault is no reason to sign in twice.
-	if f, err := openFolder(ctx, l.box, token.AccessToken, checkPatience); err == nil {
+	if f, err := openFolder(ctx, l.box, token.AccessToken, checkTimeout); err == nil {
 		f.Close()
 	} else if errors.Is(err, errSignIn) {
 		return fmt.Errorf("the sign-in was not kept, since it does not open the mailbox: %w", err)
@@ -124,7 +124,7 @@ func accessToken(ctx context.Context, box config.Mailbox, rejected string) (stri
 		return token.AccessToken, nil
 	}
 	// A refresh is seen through, since its answer may hold the only refresh token that still works.
-	token, err = application(box).TokenSource(withPatience(context.WithoutCancel(ctx)), &oauth2.Token{RefreshToken: token.RefreshToken}).Token()
+	token, err = application(box).TokenSource(withOAuthClient(context.WithoutCancel(ctx)), &oauth2.Token{RefreshToken: token.RefreshToken}).Token()
 	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
 	case err == nil:

@@ -15,24 +15,24 @@ import (
 	"agenticmail/internal/text/textfile"
 )
 
-// commandPatience leaves time to unlock a keychain or refresh a token.
-const commandPatience = time.Minute
+// commandTimeout leaves time to unlock a keychain or refresh a token.
+const commandTimeout = time.Minute
 
 // signIn opens a connection with a mailbox's secret. A kept token may have been
 // ended before its time, so one that is rejected is refreshed and tried once more.
-func signIn[Conn any](ctx context.Context, box config.Mailbox, patience time.Duration, open func(context.Context, config.Mailbox, string, time.Duration) (*Conn, error)) (*Conn, error) {
+func signIn[Conn any](ctx context.Context, box config.Mailbox, timeout time.Duration, open func(context.Context, config.Mailbox, string, time.Duration) (*Conn, error)) (*Conn, error) {
 	secret, err := readSecret(ctx, box)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := open(ctx, box, secret, patience)
+	conn, err := open(ctx, box, secret, timeout)
 	if _, rejected := errors.AsType[badSecret](err); !rejected || box.ClientID == "" {
 		return conn, err
 	}
 	if secret, err = accessToken(ctx, box, secret); err != nil {
 		return nil, err
 	}
-	return open(ctx, box, secret, patience)
+	return open(ctx, box, secret, timeout)
 }
 
 // readSecret gives a mailbox's password or token. It is read anew for each
@@ -71,14 +71,14 @@ func readSecret(ctx context.Context, box config.Mailbox) (string, error) {
 }
 
 func output(ctx context.Context, command string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
-	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	data, err := cmd.Output()
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) { // it may have started an agent that lives on
-		return nil, fmt.Errorf("%w: %.300s", cmp.Or(ctx.Err(), err), cmp.Or(strings.TrimSpace(complaint.String()), "it gave no reason"))
+		return nil, fmt.Errorf("%w: %.300s", cmp.Or(ctx.Err(), err), cmp.Or(strings.TrimSpace(stderr.String()), "it gave no reason"))
 	}
 	return data, nil
 }

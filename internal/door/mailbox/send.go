@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// smtpPatience is long, since to hang up on a server that is still checking
+	// smtpTimeout is long, since to hang up on a server that is still checking
 	// a mail is to send it twice.
-	smtpPatience = 5 * time.Minute
+	smtpTimeout = 5 * time.Minute
 	// A recipient is tried at least every maxDelay, and maxAttempts times: for about three days.
 	maxDelay    = time.Hour
 	maxAttempts = 80
@@ -48,10 +48,10 @@ func (s *sender) send(ctx context.Context) error {
 	if err != nil || len(due) == 0 {
 		return err
 	}
-	lingering, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	sending, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, hangUp) })()
-	sub, err := signIn(lingering, s.box, smtpPatience, openSubmission)
+	sub, err := signIn(sending, s.box, smtpTimeout, openSubmission)
 	if err != nil {
 		return err
 	}
@@ -60,8 +60,8 @@ func (s *sender) send(ctx context.Context) error {
 		return err
 	}
 	for len(due) > 0 && ctx.Err() == nil {
-		var sound bool
-		if due, sound, err = s.sendFirst(lingering, sub, due); err != nil || !sound {
+		var usable bool
+		if due, usable, err = s.sendFirst(sending, sub, due); err != nil || !usable {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (s *sender) awaitDue(ctx context.Context) error {
 
 // sendFirst sends the first due mail to all recipients who may share a copy.
 // It gives what is left, and whether the connection can take more.
-func (s *sender) sendFirst(ctx context.Context, sub *submission, due []store.Outgoing) (rest []store.Outgoing, sound bool, err error) {
+func (s *sender) sendFirst(ctx context.Context, sub *submission, due []store.Outgoing) (rest []store.Outgoing, usable bool, err error) {
 	var raw []byte
 	var outward email.Outward
 	var recipients []string
@@ -124,8 +124,8 @@ func (s *sender) sendFirst(ctx context.Context, sub *submission, due []store.Out
 	}
 	err = s.record(ctx, due[:len(recipients)], results)
 	// After a fault that was not the server's answer, it may still be reading the mail.
-	sound = !slices.ContainsFunc(results, func(err error) bool { return err != nil && !refused(err) })
-	return due[len(recipients):], err == nil && sound && sub.reset() == nil, err
+	usable = !slices.ContainsFunc(results, func(err error) bool { return err != nil && !refused(err) })
+	return due[len(recipients):], err == nil && usable && sub.reset() == nil, err
 }
 
 // record stores each recipient's result. It waits for a store that is away,

@@ -16,17 +16,17 @@ import (
 
 // submission is a signed-in connection to a mailbox's SMTP server.
 type submission struct {
-	*line
+	*connection
 	client *smtp.Client
 	from   string
 }
 
-func openSubmission(ctx context.Context, box config.Mailbox, secret string, patience time.Duration) (*submission, error) {
-	l, err := dial(ctx, box.SMTP, box.CAFile, patience)
+func openSubmission(ctx context.Context, box config.Mailbox, secret string, timeout time.Duration) (*submission, error) {
+	c, err := dial(ctx, box.SMTP, box.CAFile, timeout)
 	if err != nil {
 		return nil, err
 	}
-	sub := &submission{line: l, from: box.Address}
+	sub := &submission{connection: c, from: box.Address}
 	if err := sub.await(func() error { return sub.open(box, secret) }); err != nil {
 		sub.Close()
 		return nil, err

@@ -21,8 +21,8 @@ const (
 	// batch is how many headers are fetched at once.
 	batch = 100
 	// maxTries bounds the tries at one mail's DKIM key, so that it blocks no other.
-	maxTries    = 5
-	dnsPatience = 5 * time.Second
+	maxTries   = 5
+	dnsTimeout = 5 * time.Second
 )
 
 // watcher takes in one mailbox's new mail.
@@ -201,13 +201,13 @@ func (w *watcher) post(tx *store.Tx, l post.Letter, screening *trigger.Screening
 func (w *watcher) authenticate(ctx context.Context, raw []byte, tries int) *post.Proof {
 	for try := 1; ; try++ {
 		verdict, err := email.Authenticate(raw, w.box.AuthservID, func(name string) ([]string, error) {
-			ctx, cancel := context.WithTimeout(ctx, dnsPatience)
+			ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
 			defer cancel()
 			return w.lookupTXT(ctx, name)
 		})
 		if err == nil || try == tries {
 			return &post.Proof{Authenticated: verdict.Proved, Failed: verdict.Failed, Why: verdict.Why}
 		}
-		wait.Sleep(ctx, w.backoff(0, dnsPatience))
+		wait.Sleep(ctx, w.backoff(0, dnsTimeout))
 	}
 }

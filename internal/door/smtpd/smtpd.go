@@ -21,8 +21,8 @@ import (
 
 const (
 	idleTimeout = 5 * time.Minute
-	// farewell is how long clients get to finish a mail when the daemon stops.
-	farewell = 5 * time.Second
+	// stopGrace is how long clients get to finish a mail when the daemon stops.
+	stopGrace = 5 * time.Second
 )
 
 // server is what all sessions share.
@@ -45,7 +45,7 @@ func Serve(ctx context.Context, l net.Listener, db *store.Store, office *post.Of
 	defer drained()
 	s, gate := &server{ctx: draining, store: db, office: office, spoolDir: spoolDir}, auth.NewGate(l, "421 4.3.2")
 	wire := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
-		return &session{server: s, conn: c, client: guard.Meet(c.Conn())}, nil
+		return &session{server: s, conn: c, client: guard.NewClient(c.Conn())}, nil
 	}))
 	wire.Domain, wire.TLSConfig, wire.AllowInsecureAuth = office.Domain(), secure, gate.Private()
 	// Sessions check the size: go-smtp would refuse a mail of just the limit, and not say what that is.
@@ -63,7 +63,7 @@ func Serve(ctx context.Context, l net.Listener, db *store.Store, office *post.Of
 		drained()
 		gate.HangUp()
 	}
-	defer time.AfterFunc(farewell, hangUp).Stop()
+	defer time.AfterFunc(stopGrace, hangUp).Stop()
 	s.underWay.Lock()
 	hangUp()
 	_ = wire.Shutdown(context.Background()) // it only waits for the sessions to end

@@ -48,10 +48,10 @@ func (p *Purger) Mark(ctx context.Context, mails []store.Purgeable) error {
 
 // Finish deletes what is marked, and waits a little for turns and worktrees that
 // are on their way out. It gives what is left for later.
-func (p *Purger) Finish(ctx context.Context, patience time.Duration) (left store.Leftovers, err error) {
+func (p *Purger) Finish(ctx context.Context, timeout time.Duration) (left store.Leftovers, err error) {
 	p.sweeping.Lock()
 	defer p.sweeping.Unlock()
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	changed, unsubscribe := p.Store.Subscribe(store.Turns)
 	defer unsubscribe()

@@ -29,7 +29,7 @@ func (in Installation) Restore(ctx context.Context, file string) (r Restored, er
 		return r, err
 	}
 	defer f.Close()
-	backup, err := openSound(f)
+	backup, err := openChecked(f)
 	if err != nil {
 		return r, fmt.Errorf("%s was not restored: %w", file, err)
 	}
@@ -50,8 +50,8 @@ func (in Installation) Restore(ctx context.Context, file string) (r Restored, er
 	return r, err
 }
 
-// openSound opens a backup after reading it to its end once.
-func openSound(f *os.File) (*store.Backup, error) {
+// openChecked opens a backup after reading it to its end once.
+func openChecked(f *os.File) (*store.Backup, error) {
 	backup, err := store.OpenBackup(f)
 	if err == nil {
 		err = backup.Check()
@@ -71,10 +71,10 @@ func (in Installation) replaceShared(ctx context.Context, load func(*store.Tx) e
 		if tx.Vacant() {
 			return load(tx)
 		}
-		if err := in.alone(tx); err != nil {
+		if err := in.checkUnused(tx); err != nil {
 			return err
 		}
-		if kept, err = in.keepingPlace("store.backup"); err != nil {
+		if kept, err = in.keptPath("store.backup"); err != nil {
 			return err
 		}
 		if err := writePrivate(kept, tx.Dump); err != nil {
@@ -106,7 +106,7 @@ func (in Installation) replaceFile(ctx context.Context, load func(*store.Tx) err
 	}
 
 	if _, err := os.Stat(present); err == nil {
-		if kept, err = in.keepingPlace(filepath.Base(present)); err != nil {
+		if kept, err = in.keptPath(filepath.Base(present)); err != nil {
 			return "", err
 		}
 		// Links, and not renames, so that a crash never leaves the home without a store.
@@ -120,8 +120,8 @@ func (in Installation) replaceFile(ctx context.Context, load func(*store.Tx) err
 	return kept, os.Rename(next, present)
 }
 
-// keepingPlace names a file in a new folder for a store that is about to be replaced.
-func (in Installation) keepingPlace(name string) (string, error) {
+// keptPath names a file in a new folder for a store that is about to be replaced.
+func (in Installation) keptPath(name string) (string, error) {
 	dir, err := os.MkdirTemp(in.Home.Private(), "replaced-"+time.Now().Format("20060102-150405")+"-")
 	return filepath.Join(dir, name), err
 }

@@ -40,7 +40,7 @@ func Verify(ctx context.Context, opts store.Options) (r Report, err error) {
 // is. The caller holds the home's lock.
 func (in Installation) Move(ctx context.Context, url string) (moved store.Contents, err error) {
 	err = store.ReadSnapshot(ctx, in.Store, func(from *store.Tx) error {
-		if err := in.alone(from); err != nil {
+		if err := in.checkUnused(from); err != nil {
 			return err
 		}
 		return store.Rebuild(ctx, store.Options{Location: url}, func(to *store.Tx) error {
@@ -79,8 +79,8 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	return readErr
 }
 
-// alone fails while another installation's daemon uses the store.
-func (in Installation) alone(tx *store.Tx) error {
+// checkUnused fails while another installation's daemon uses the store.
+func (in Installation) checkUnused(tx *store.Tx) error {
 	if !in.Store.Shared() {
 		return nil
 	}

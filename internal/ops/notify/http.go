@@ -79,7 +79,7 @@ func readRefusal(response *http.Response) *refusal {
 	}
 	r := &refusal{status: response.StatusCode}
 	if seconds = max(seconds, said.RetryAfter, said.Parameters.RetryAfter); seconds > 0 {
-		r.wait = time.Duration(min(seconds, patience.Seconds()) * float64(time.Second))
+		r.wait = time.Duration(min(seconds, giveUpAfter.Seconds()) * float64(time.Second))
 	}
 	r.reason = term.Line(withoutURL(cmp.Or(said.Description, said.Message, string(slackError.Find(bytes.TrimSpace(body)))), response.Request.URL), 200)
 	return r

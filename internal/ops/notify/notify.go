@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// quiet is how long after a notification its repeats are only counted.
-	quiet = 10 * time.Minute
-	// stale is the age at which a notice that no node had a target for is no longer news.
-	stale = time.Hour
-	// patience is how long a notice is tried for.
-	patience = 24 * time.Hour
+	// repeatPause is how long after a notification its repeats are only counted.
+	repeatPause = 10 * time.Minute
+	// maxNoticeAge is the age at which a notice that no node had a target for is no longer news.
+	maxNoticeAge = time.Hour
+	// giveUpAfter is how long a notice is tried for.
+	giveUpAfter = 24 * time.Hour
 	// attemptTimeout bounds one attempt. Other nodes keep off for twice as long.
 	attemptTimeout = 15 * time.Second
 )
@@ -67,8 +67,8 @@ func (n *Notifier) Run(ctx context.Context) error {
 // handOut gives each new notice to the targets that want it.
 func (n *Notifier) handOut(tx *store.Tx) error {
 	targets := targetsOf(n.config.Get())
-	tx.ForgetNotifications(tx.Now().Add(-patience))
-	for _, notice := range tx.TakeNotices(tx.Now().Add(-stale)) {
+	tx.ForgetNotifications(tx.Now().Add(-giveUpAfter))
+	for _, notice := range tx.TakeNotices(tx.Now().Add(-maxNoticeAge)) {
 		topic := topicOf(tx, notice)
 		for _, t := range targets {
 			if t.wants(notice.Kind) {
@@ -132,11 +132,11 @@ func (n *Notifier) sendNext(ctx context.Context, t target) error {
 			tx.SetSetting(t.waitSetting(), tx.Now().Add(refused.wait).Format(time.RFC3339Nano))
 		}
 		row := tx.Notification(claimed.Target, claimed.Topic) // repeats may have come meanwhile
-		if failure == nil || tx.Now().Sub(notice.At) > patience {
-			row.Unsent, row.Failures, row.NotBefore = max(0, row.Unsent-claimed.Unsent), 0, tx.Now().Add(quiet)
+		if failure == nil || tx.Now().Sub(notice.At) > giveUpAfter {
+			row.Unsent, row.Failures, row.NotBefore = max(0, row.Unsent-claimed.Unsent), 0, tx.Now().Add(repeatPause)
 		} else {
 			backoff := max(time.Duration(n.config.Get().Dispatcher.Backoff), time.Second/10)
-			row.NotBefore = tx.Now().Add(min(backoff<<min(row.Failures, 16), quiet))
+			row.NotBefore = tx.Now().Add(min(backoff<<min(row.Failures, 16), repeatPause))
 			row.Failures++
 		}
 		tx.SaveNotification(&row)

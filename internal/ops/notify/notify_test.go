@@ -198,7 +198,7 @@ func TestOneNodeSendsEachAndRepeatsAreCollapsed(t *testing.T) {
 	f.await(func(tx *store.Tx) bool { return tx.Notification(key, topic).Unsent == 20 }, store.Notifications)
 	f.write(func(tx *store.Tx) {
 		row := tx.Notification(key, topic)
-		if wait := row.NotBefore.Sub(tx.Now()); wait < quiet/2 {
+		if wait := row.NotBefore.Sub(tx.Now()); wait < repeatPause/2 {
 			t.Errorf("repeats are held back for only %s", wait)
 		}
 		row.NotBefore = tx.Now()

@@ -38,7 +38,7 @@ func (t Target) AgentsCurrent(agentsDir string, agents []personas.Persona) (bool
 func RefreshAgents(dir home.Dir, host hosts.Installer, agents []personas.Persona) (Result, error) {
 	return transact(dir, false, func(tx *transaction) error {
 		var faults []error
-		for _, record := range tx.receipt.standing() {
+		for _, record := range tx.receipt.existing() {
 			if record.Host != host.Name() {
 				continue
 			}

@@ -115,7 +115,7 @@ func (t Target) Uninstall(dryRun bool) (Result, error) {
 			return err
 		}
 		tx.receipt.forget(plan.AgentsDir)
-		for _, other := range tx.receipt.standing() {
+		for _, other := range tx.receipt.existing() {
 			if other.Host == t.Host.Name() && other.Project == t.Project {
 				plan.Notes = append(plan.Notes, "An install with its agent files in "+other.AgentsDir+" remains: uninstall with the variables that it was made with.")
 			}

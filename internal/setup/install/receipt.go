@@ -36,10 +36,10 @@ type Record struct {
 // Records lists a home's installs, less those of projects that have been deleted.
 func Records(dir home.Dir) ([]Record, error) {
 	saved, err := readReceipt(dir)
-	return saved.standing(), err
+	return saved.existing(), err
 }
 
-func (r *receipt) standing() []Record {
+func (r *receipt) existing() []Record {
 	return slices.DeleteFunc(slices.Clone(r.Installs), func(record Record) bool {
 		_, err := os.Stat(filepath.Dir(record.AgentsDir))
 		return err != nil

@@ -58,7 +58,8 @@ func dial(ctx context.Context, address, caFile string, timeout time.Duration) (*
 			conn.Close()
 		}
 	})
-	switch c.stream = c; {
+	c.stream = c
+	switch {
 	case strings.HasSuffix(u.Scheme, "+insecure"):
 	case strings.HasSuffix(u.Scheme, "s"):
 		secure := tls.Client(c, security)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/personas"
 )
 
@@ -33,16 +34,16 @@ var (
 
 // credentials lists where the user's credentials and the hosts' sessions may be.
 func (m Machine) credentials() []string {
-	user := m.env.get("HOME")
+	user := m.env.Get("HOME")
 	var paths []string
 	for _, name := range inUserFolder {
 		paths = append(paths, filepath.Join(user, name))
 	}
 	for _, name := range inConfigFolder {
-		paths = append(paths, filepath.Join(user, ".config", name), filepath.Join(m.env.get("XDG_CONFIG_HOME"), name))
+		paths = append(paths, filepath.Join(user, ".config", name), filepath.Join(m.env.Get("XDG_CONFIG_HOME"), name))
 	}
 	for _, name := range namedByEnv {
-		paths = append(paths, filepath.SplitList(m.env.get(name))...)
+		paths = append(paths, filepath.SplitList(m.env.Get(name))...)
 	}
 	paths = append(paths, filepath.Join(m.cargoHome(), "credentials.toml"))
 	if _, secret := m.publicNpmrc(); secret {
@@ -55,7 +56,7 @@ func (m Machine) credentials() []string {
 // credentialsInEnv names the credentials in the daemon's environment that the account does not set itself.
 func (m Machine) credentialsInEnv(p personas.Persona) []string {
 	return slices.DeleteFunc(slices.Concat(credentialEnv, m.hostSecrets().Variables), func(name string) bool {
-		return !m.env.has(name) || environment(p.Env).has(name)
+		return !m.env.Has(name) || environ.List(p.Env).Has(name)
 	})
 }
 
@@ -70,11 +71,11 @@ func (m Machine) hostSecrets() (all hosts.Secrets) {
 }
 
 func (m Machine) cargoHome() string {
-	return cmp.Or(m.env.get("CARGO_HOME"), filepath.Join(m.env.get("HOME"), ".cargo"))
+	return cmp.Or(m.env.Get("CARGO_HOME"), filepath.Join(m.env.Get("HOME"), ".cargo"))
 }
 
 func (m Machine) npmrc() string {
-	return cmp.Or(m.env.get("npm_config_userconfig"), m.env.get("NPM_CONFIG_USERCONFIG"), filepath.Join(m.env.get("HOME"), ".npmrc"))
+	return cmp.Or(m.env.Get("npm_config_userconfig"), m.env.Get("NPM_CONFIG_USERCONFIG"), filepath.Join(m.env.Get("HOME"), ".npmrc"))
 }
 
 var npmCredential = regexp.MustCompile(`(?im)^.*(_auth|_authToken|_password)\s*=.*$`)

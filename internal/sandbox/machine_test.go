@@ -14,6 +14,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
 	"agenticmail/internal/home"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/internal/testkit/need"
 	"agenticmail/personas"
 )
@@ -39,7 +40,7 @@ func write(t *testing.T, path, text string) string {
 
 // newMachine has an empty user's folder, and no toolchain on its PATH.
 func newMachine(t *testing.T, known map[string]hosts.Host) Machine {
-	return Machine{home.Dir(t.TempDir()), &config.Config{}, known, environment{"HOME=" + t.TempDir()}}
+	return Machine{home.Dir(t.TempDir()), &config.Config{}, known, environ.List{"HOME=" + t.TempDir()}}
 }
 
 func TestACacheFollowsTheUsersDownloads(t *testing.T) {
@@ -144,7 +145,7 @@ func TestAtFullAccessACommandRunsBareAndBounded(t *testing.T) {
 
 func TestGoAndNpmNameTheHostsThatTheUsersOwnToolsUse(t *testing.T) {
 	m := newMachine(t, nil)
-	user, path := m.env.get("HOME"), "PATH=/usr/bin:/bin"
+	user, path := m.env.Get("HOME"), "PATH=/usr/bin:/bin"
 	for _, tool := range []string{"go", "npm", "node"} {
 		path += ":" + filepath.Dir(need.Program(t, tool))
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/personas"
 )
 
@@ -92,17 +93,17 @@ func TestToolsAskOnlyForWhatTheyCanReach(t *testing.T) {
 	const downloads = "file:///u/go%2C%20too/mod/cache/download"
 	for name, c := range map[string]struct {
 		net                   network
-		own                   environment
+		own                   environ.List
 		proxy, sumDB, offline string
 	}{
 		"no network":         {proxy: downloads, sumDB: "off", offline: "true"},
 		"another domain":     {net: network{domains: []string{"a.test"}}, proxy: downloads, sumDB: "off"},
 		"the proxy's domain": {net: network{domains: []string{"*.example.test"}}, proxy: downloads + ",https://me:pw@Go.example.test:8443/x"},
 		"the whole network":  {net: network{open: true}, proxy: downloads + "," + usersTools().Go.Proxy},
-		"the account's own":  {net: network{domains: []string{"a.test"}}, own: environment{"GOPROXY=https://a.test"}},
+		"the account's own":  {net: network{domains: []string{"a.test"}}, own: environ.List{"GOPROXY=https://a.test"}},
 	} {
-		env := environment(toolEnv("/cache", usersTools(), c.net, c.own))
-		got := []string{env.get("GOPROXY"), env.get("GOSUMDB"), env.get("CARGO_NET_OFFLINE"), env.get("PIP_CACHE_DIR")}
+		env := environ.List(toolEnv("/cache", usersTools(), c.net, c.own))
+		got := []string{env.Get("GOPROXY"), env.Get("GOSUMDB"), env.Get("CARGO_NET_OFFLINE"), env.Get("PIP_CACHE_DIR")}
 		if want := []string{c.proxy, c.sumDB, c.offline, "/cache/pip"}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}

@@ -7,11 +7,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
 	"agenticmail/internal/home"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/sys/gitfile"
 	"agenticmail/personas"
@@ -22,7 +22,7 @@ type Machine struct {
 	home   home.Dir
 	config *config.Config
 	hosts  map[string]hosts.Host
-	env    environment
+	env    environ.List
 }
 
 // On returns this machine under the given config. It is cheap, so make one for each use.
@@ -95,26 +95,4 @@ func (m Machine) Fill(ctx context.Context, spec Spec, turn *hosts.Turn) error {
 	turn.Network, turn.Domains = net.open, net.domains
 	turn.Env = slices.Concat(toolEnv(fspath.Real(cache.Name()), tools, net, p.Env), m.seed(cache, spec, tools, files.hidden), p.Env)
 	return nil
-}
-
-// environment is a list of NAME=value entries, of which the last counts.
-type environment []string
-
-func (e environment) lookup(name string) (string, bool) {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (e environment) get(name string) string {
-	value, _ := e.lookup(name)
-	return value
-}
-
-func (e environment) has(name string) bool {
-	_, ok := e.lookup(name)
-	return ok
 }

@@ -42,8 +42,8 @@ func (m Machine) seed(cache *os.Root, spec Spec, t tools, hidden []string) (env 
 		env = append(env, "npm_config_userconfig="+path, "NPM_CONFIG_USERCONFIG="+path)
 	}
 	for _, program := range installed {
-		dir := filepath.Join(cmp.Or(m.env.get("XDG_CACHE_HOME"), filepath.Join(m.env.get("HOME"), ".cache")), program[1])
-		if _, err := os.Stat(dir); err == nil && !m.env.has(program[0]) {
+		dir := filepath.Join(cmp.Or(m.env.Get("XDG_CACHE_HOME"), filepath.Join(m.env.Get("HOME"), ".cache")), program[1])
+		if _, err := os.Stat(dir); err == nil && !m.env.Has(program[0]) {
 			env = append(env, program[0]+"="+dir)
 		}
 	}

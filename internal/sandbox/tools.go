@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/personas"
 )
 
@@ -88,7 +89,7 @@ var cacheFolders = [][2]string{
 
 // toolEnv gives the variables that make toolchains use the agent's cache, and
 // ask only for hosts that they can reach. own are the account's variables.
-func toolEnv(cache string, t tools, net network, own environment) []string {
+func toolEnv(cache string, t tools, net network, own environ.List) []string {
 	var env []string
 	for _, folder := range cacheFolders {
 		env = append(env, folder[0]+"="+filepath.Join(cache, folder[1]))
@@ -100,7 +101,7 @@ func toolEnv(cache string, t tools, net network, own environment) []string {
 	if net.none() {
 		env = append(env, "npm_config_offline=true", "CARGO_NET_OFFLINE=true")
 	}
-	if t.Go.ModCache != "" && !own.has("GOPROXY") {
+	if t.Go.ModCache != "" && !own.Has("GOPROXY") {
 		env = append(env, goEnv(t, net)...)
 	}
 	return env

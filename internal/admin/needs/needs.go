@@ -12,10 +12,8 @@ import (
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/accounts"
 	"agenticmail/internal/admin/mailboxes"
-	"agenticmail/internal/admin/schedules"
 	"agenticmail/internal/admin/status"
 	"agenticmail/internal/admin/teams"
-	"agenticmail/internal/admin/triggers"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
 )
@@ -167,7 +165,7 @@ func ofTeams(q *admin.QueueView) (found []Need) {
 
 func ofSchedules(q *admin.QueueView) (found []Need) {
 	for _, s := range q.Tx.Schedules() {
-		if problem := schedules.Problem(q.Admin, q.Tx, s); problem != "" {
+		if problem := q.MissingAgent(q.Tx, "schedule", s.Account); problem != "" {
 			found = append(found, Need{Kind: Schedule, Name: s.Name, Title: "The schedule " + s.Name + " cannot run", Detail: problem})
 		}
 	}
@@ -176,7 +174,7 @@ func ofSchedules(q *admin.QueueView) (found []Need) {
 
 func ofTriggers(q *admin.QueueView) (found []Need) {
 	for _, t := range q.Tx.Triggers() {
-		if problem := triggers.Problem(q.Admin, q.Tx, t); problem != "" {
+		if problem := q.MissingAgent(q.Tx, "trigger", t.Account); problem != "" {
 			found = append(found, Need{Kind: Trigger, Name: t.Name, Title: "The trigger " + t.Name + " cannot run", Detail: problem})
 		}
 	}

@@ -3,7 +3,6 @@ package schedules
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -66,21 +65,13 @@ func versionOf(s store.Schedule) string {
 	return admin.Version(settingsOf(s), s.Request)
 }
 
-// Problem says why a schedule cannot run, if its agent is no more.
-func Problem(a *admin.Admin, tx *store.Tx, s store.Schedule) string {
-	if _, err := a.Office.Agent(tx, s.Account); err != nil {
-		return fmt.Sprintf("its agent %s has been removed: add an agent of that name, or remove the schedule", s.Account)
-	}
-	return ""
-}
-
 func scheduleView(a *admin.Admin, tx *store.Tx, s store.Schedule) Schedule {
 	if calendar, err := schedule.Parse(s.Spec, s.Zone); err == nil {
 		s.NextAt = s.NextAt.In(calendar.Zone)
 	}
 	view := Schedule{NewSchedule: settingsOf(s), Next: s.NextAt, Last: s.LastAt, Skipped: s.Skipped, Paused: s.Paused, Checking: !s.CheckSince.IsZero()}
 	view.Version, view.Settings = versionOf(s), admin.Version(view.NewSchedule)
-	if view.Problem = Problem(a, tx, s); view.Problem != "" {
+	if view.Problem = a.MissingAgent(tx, "schedule", s.Account); view.Problem != "" {
 		view.Next = time.Time{}
 	}
 	if last, ok := tx.Request(s.Request); ok {

@@ -72,18 +72,10 @@ func find(tx *store.Tx, name string) (store.Trigger, error) {
 	return t, nil
 }
 
-// Problem says why a trigger cannot run, if its agent is no more.
-func Problem(a *admin.Admin, tx *store.Tx, t store.Trigger) string {
-	if _, err := a.Office.Agent(tx, t.Account); err != nil {
-		return fmt.Sprintf("its agent %s has been removed: add an agent of that name, or remove the trigger", t.Account)
-	}
-	return ""
-}
-
 func view(tx *store.Tx, a *admin.Admin, t store.Trigger) Trigger {
 	v := Trigger{
 		NewTrigger: NewTrigger{Name: t.Name, To: t.Account, From: t.From, Webhook: t.Secret != "", Match: t.Match, Deliver: t.Deliver, Text: t.Text},
-		Matched:    t.Matched, MatchedAt: t.MatchedAt, Missed: t.Missed, MissedAt: t.MissedAt, Problem: Problem(a, tx, t), Version: versionOf(t),
+		Matched:    t.Matched, MatchedAt: t.MatchedAt, Missed: t.Missed, MissedAt: t.MissedAt, Problem: a.MissingAgent(tx, "trigger", t.Account), Version: versionOf(t),
 	}
 	if u, ok := a.ListenerURL(trigger.Path + t.Name); ok && v.Webhook {
 		v.URL = u.String()

@@ -8,6 +8,9 @@ DARWIN = $(dir $(shell find cmd hosts internal -name '*_darwin.go'))
 # ARGS goes to the program that run, demo, soak or bench starts, and to go test.
 ARGS ?=
 
+# HOSTS=latest has the tests run the newest host CLIs, which go in .tools/latest/.
+export HOSTS ?= pinned
+
 # Type check, linters and tests compile with the same flags, so that each package
 # is compiled once. Debug tables, checks inside SQLite's translated C, and
 # optimising Chromium's bindings would double the time. Only a package without
@@ -31,7 +34,7 @@ install: build ## Copy the binaries to PREFIX/bin, GOBIN or ~/.local/bin
 check: ## Type-check and compile every package
 	go build ./...
 
-test: test-tools ## Run every test, with the race detector
+test: test-tools ## Run every test, with the race detector; HOSTS=latest uses the newest CLIs
 	go test -vet=off -parallel 3 -timeout 20m ./... $(ARGS)
 
 test-tools: ## Install the programs that the tests run

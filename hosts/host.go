@@ -39,6 +39,27 @@ type Options struct {
 	// Env is the environment that the CLI starts from, already free of the
 	// daemon's secrets. A host reads its own settings here, not from the process.
 	Env []string
+	// Sessions is a folder, which need not exist, for a host that keeps its sessions itself. No sandbox shows it.
+	Sessions string
+	// Custom is set for a host that the config defines.
+	Custom *Custom
+}
+
+// Custom describes a CLI for which there are no built-in settings.
+type Custom struct {
+	Name string
+	Args []string
+	// Folders hold its settings, sign-in and sessions. If there are none, they are guessed from its names.
+	Folders []string
+	// Variables name the credentials in the environment by which it signs in.
+	Variables []string
+}
+
+// Optional is a Host that a node runs only if its CLI is there, or the config
+// names it. It has no installer and no bridge.
+type Optional interface {
+	// Present reports whether the CLI is on this machine. It starts no process.
+	Present() bool
 }
 
 // LookPath finds a program in the PATH of Env, as Start does.

@@ -39,6 +39,14 @@ type NetworkChecker interface {
 	CheckNetwork(ctx context.Context) error
 }
 
+// Jailed is a Host whose CLI has no sandbox of its own, and below Full runs
+// wholly inside ours. The CLI must reach its model, so such a turn needs Network.
+// Where Host.Sandbox fails, the host runs only turns at Full.
+type Jailed interface {
+	// WhyNetwork says so to the operator, as the first part of a sentence.
+	WhyNetwork() string
+}
+
 // DomainListed reports whether one of a turn's Domains admits a host name.
 func DomainListed(domains []string, name string) bool {
 	name = strings.ToLower(name)

@@ -32,16 +32,11 @@ const (
 // Run runs script as [hosts.CommandRunner] says. The turn has been checked, and
 // temp is one of its writable folders.
 func Run(ctx context.Context, opts hosts.Options, turn hosts.Turn, temp, script string, output io.Writer) (hosts.Exit, error) {
-	bwrap, err := opts.LookPath("bwrap")
+	bwrap, command, err := filtered(opts, turn)
 	if err != nil {
-		return hosts.Exit{}, fmt.Errorf("%w: %w; install the package bubblewrap", hosts.ErrNoSandbox, err)
-	}
-	filter := filepath.Join(turn.Scratch, "seccomp")
-	if err := writeFilter(filter); err != nil {
 		return hosts.Exit{}, err
 	}
 	env := clirun.Env{"TMPDIR=" + temp}
-	command := []string{"/bin/sh", "-c", withFilter, "sh", filter, bwrap, "--seccomp", "3"}
 	dir := turn.Scratch
 	switch {
 	case turn.Network:
@@ -64,17 +59,56 @@ func Run(ctx context.Context, opts hosts.Options, turn hosts.Turn, temp, script 
 		}, command)
 		dir, env = proxy.dir, append(env, proxyEnv()...)
 	}
-	command = append(command, "--die-with-parent", "--new-session", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
-	command = append(command, mounts(clirun.RulesOf(turn))...)
-	// As arguments, so that they do not steer the programs that build the sandbox.
-	for name, value := range append(env, turn.Env...).All() {
-		command = append(command, "--setenv", name, value)
-	}
-	command = append(command, "--chdir", turn.Workspace, "--")
+	command = append(command, confine(turn, env, nil)...)
 	return clirun.RunScript(ctx, hosts.Program{
 		Path: command[0], Args: command[1:], Dir: dir, Leash: turn.Leash,
 		Env: clirun.TurnEnv(opts, turn).Without(turn.CredentialEnv...),
 	}, script, output, clirun.NamespacesFix)
+}
+
+// Bind shows a file or folder in the place of another.
+type Bind struct {
+	From, At string
+	Writable bool
+}
+
+// Jail gives a program that runs prog with the files and variables of a checked
+// turn, and the whole network. binds come last, in order, whatever the turn hides.
+func Jail(opts hosts.Options, turn hosts.Turn, binds []Bind, prog hosts.Program) (hosts.Program, error) {
+	_, command, err := filtered(opts, turn)
+	if err != nil {
+		return prog, err
+	}
+	prog.Path, prog.Args = command[0], slices.Concat(command[1:], confine(turn, nil, binds), []string{prog.Path}, prog.Args)
+	prog.Dir = turn.Scratch
+	return prog, nil
+}
+
+// filtered finds bwrap, and gives the start of a command that runs it with the seccomp program.
+func filtered(opts hosts.Options, turn hosts.Turn) (bwrap string, command []string, err error) {
+	if bwrap, err = opts.LookPath("bwrap"); err != nil {
+		return "", nil, fmt.Errorf("%w: %w; install the package bubblewrap", hosts.ErrNoSandbox, err)
+	}
+	filter := filepath.Join(turn.Scratch, "seccomp")
+	return bwrap, []string{"/bin/sh", "-c", withFilter, "sh", filter, bwrap, "--seccomp", "3"}, writeFilter(filter)
+}
+
+// confine gives bwrap's arguments up to the command, but for those about the network.
+func confine(turn hosts.Turn, env clirun.Env, binds []Bind) []string {
+	args := []string{"--die-with-parent", "--new-session", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"}
+	args = append(args, mounts(clirun.RulesOf(turn))...)
+	for _, bind := range binds {
+		flag := "--ro-bind"
+		if bind.Writable {
+			flag = "--bind"
+		}
+		args = append(args, flag, bind.From, bind.At)
+	}
+	// As arguments, so that they do not steer the programs that build the sandbox.
+	for name, value := range append(env, turn.Env...).All() {
+		args = append(args, "--setenv", name, value)
+	}
+	return append(args, "--chdir", turn.Workspace, "--")
 }
 
 // mounts gives bwrap's arguments for the rules. A hidden folder becomes

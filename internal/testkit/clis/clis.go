@@ -39,19 +39,25 @@ func Root() (string, error) {
 }
 
 // Bin returns the folder that holds codex and claude, or says how to install them.
-func Bin() (string, error) {
+func Bin() (string, error) { return bin("", "codex", "claude") }
+
+// bin finds programs in a folder of .tools or, under `make test HOSTS=latest`, of .tools/latest.
+func bin(folder string, names ...string) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
 	}
-	bin := filepath.Join(root, ".tools", "node_modules", ".bin")
-	for _, name := range []string{"codex", "claude"} {
+	if os.Getenv("HOSTS") == "latest" {
+		folder = filepath.Join("latest", folder)
+	}
+	bin := filepath.Join(root, ".tools", folder, "node_modules", ".bin")
+	for _, name := range names {
 		if _, err := os.Stat(filepath.Join(bin, name)); err != nil {
 			return "", fmt.Errorf("%s is not installed, which `make test` does: %w", name, err)
 		}
 	}
 	if _, err := exec.LookPath("node"); err != nil {
-		return "", fmt.Errorf("the Codex CLI needs Node.js: %w", err)
+		return "", fmt.Errorf("the CLIs need Node.js: %w", err)
 	}
 	return bin, nil
 }

@@ -1,6 +1,7 @@
 // Package model is a scripted language model on loopback. It speaks the
-// Responses API to Codex and the Messages API to Claude Code, so that one
-// script drives either CLI. It is for tests, demos and benchmarks only.
+// Responses API to Codex, the Messages API to Claude Code, Google's API to Gemini
+// CLI and Chat Completions to OpenCode, so that one script drives any of them.
+// It is for tests, demos and benchmarks only.
 package model
 
 import (
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -19,14 +21,18 @@ import (
 
 // The values of Request.Host.
 const (
-	Codex  = "codex"
-	Claude = "claudecode"
+	Codex    = "codex"
+	Claude   = "claudecode"
+	Gemini   = "gemini"
+	OpenCode = "opencode"
 )
 
 // Request is one call that a CLI made to the model.
 type Request struct {
 	Host   string
 	Header http.Header
+	// Path is that of the URL, where Google's API names the model.
+	Path string
 	// Body is the raw JSON, which holds the session's whole history.
 	Body string
 	// Prompt is the latest user prompt, without the context that the CLI adds.
@@ -55,7 +61,7 @@ type Server struct {
 	requests []Request
 }
 
-// dialect is one of the two APIs.
+// dialect is one of the APIs.
 type dialect struct {
 	read   func(body string) Request
 	answer func(w http.ResponseWriter, request Request, reply Reply)
@@ -70,6 +76,17 @@ func Start(script func(Request) Reply) *Server {
 	mux.Handle("POST /v1/messages", s.handler(dialect{readMessages, answerMessages, refuseMessages}))
 	mux.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, object{"input_tokens": InputTokens})
+	})
+	mux.Handle("POST /v1/chat/completions", s.handler(dialect{readCompletions, answerCompletions, refuseCompletions}))
+	mux.HandleFunc("POST /v1beta/models/{call}", func(w http.ResponseWriter, r *http.Request) {
+		switch _, method, _ := strings.Cut(r.PathValue("call"), ":"); method {
+		case "streamGenerateContent":
+			s.handler(dialect{readGemini, answerGemini, refuseGemini})(w, r)
+		case "countTokens":
+			writeJSON(w, object{"totalTokens": InputTokens})
+		default:
+			http.NotFound(w, r)
+		}
 	})
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL
@@ -98,7 +115,7 @@ func (s *Server) handler(api dialect) http.HandlerFunc {
 			return
 		}
 		request := api.read(string(body))
-		request.Header, request.ctx = r.Header, r.Context()
+		request.Header, request.Path, request.ctx = r.Header, r.URL.Path, r.Context()
 		s.mu.Lock()
 		s.requests = append(s.requests, request)
 		s.mu.Unlock()
@@ -153,7 +170,15 @@ func writeEvents(w http.ResponseWriter, events ...object) {
 	}
 }
 
-// texts returns the text of content, which both APIs give as a string or as blocks.
+// writeData writes events that have no names.
+func writeData(w http.ResponseWriter, events ...string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", event)
+	}
+}
+
+// texts returns the text of content, which the APIs give as a string or as blocks.
 func texts(content gjson.Result) []string {
 	if content.Type == gjson.String {
 		return []string{content.Str}

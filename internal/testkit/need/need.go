@@ -18,6 +18,15 @@ func CLIs(t testing.TB) {
 	}
 }
 
+// ACP needs the project's copies of Gemini CLI and OpenCode too.
+func ACP(t testing.TB) {
+	t.Helper()
+	CLIs(t)
+	if _, err := clis.ACPBin(); err != nil {
+		Missing(t, err)
+	}
+}
+
 // Program needs a program on PATH, and returns its path.
 func Program(t testing.TB, name string) string {
 	t.Helper()

@@ -1,0 +1,107 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/internal/clirun"
+)
+
+// authRequired is the protocol's error for a CLI that is signed out.
+const authRequired = -32000
+
+// The protocol has no kinds of failure, so they are read from the services' words.
+var (
+	// saidError matches a failure that Copilot CLI gives as the whole of a turn's final message.
+	saidError = regexp.MustCompile(`^Error: ([45]\d\d)\b`)
+
+	tooLong   = regexp.MustCompile(`(?i)context.(length|window|overflow)|prompt is too long|too large to compact|exceeds the maximum number of tokens`)
+	noCredit  = regexp.MustCompile(`(?i)\bcredits?\b|billing|insufficient.(quota|balance|funds)`)
+	signedOut = regexp.MustCompile(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden`)
+	limited   = regexp.MustCompile(`(?i)\b429\b|rate.limit|usage.limit|quota|too many requests|resource.exhausted`)
+	away      = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|cannot connect|fetch failed|timed out`)
+)
+
+// classify gives the kind of a request's failure. Gemini CLI uses the service's HTTP status as the code.
+func (h *Host) classify(err *sdk.RequestError) *hosts.Failure {
+	if err.Code == authRequired {
+		return h.serviceFailure(http.StatusUnauthorized, wordsOf(err))
+	}
+	return h.serviceFailure(max(err.Code, 0), wordsOf(err))
+}
+
+// wordsOf adds the details, without which a message is often just "Internal error".
+func wordsOf(err *sdk.RequestError) string {
+	data, _ := clirun.Decode[struct{ Details string }](err.Data)
+	return strings.TrimSuffix(cmp.Or(err.Message, fmt.Sprint("error ", err.Code))+": "+data.Details, ": ")
+}
+
+// serviceFailure classifies a failed request to the model. status is 0 if it is not known.
+func (h *Host) serviceFailure(status int, message string) *hosts.Failure {
+	failure := &hosts.Failure{Kind: hosts.Transient, Message: message}
+	says := func(words *regexp.Regexp) bool { return status == 0 && words.MatchString(message) }
+	switch {
+	case status == http.StatusRequestEntityTooLarge, tooLong.MatchString(message):
+		failure.Kind = hosts.ContextFull
+	case status == http.StatusTooManyRequests, says(limited):
+		failure.Kind = hosts.Limited
+	case status == http.StatusPaymentRequired, status < 500 && noCredit.MatchString(message):
+		failure.Kind, failure.Fix = hosts.Unavailable, "Add credit to the account that "+h.cli.Title+" uses, or change its plan."
+	// Google answers a wrong key with 400.
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status <= http.StatusBadRequest && signedOut.MatchString(message):
+		failure.Kind, failure.Fix = hosts.Unavailable, h.cli.SignInFix()
+	case status >= 500, status == http.StatusRequestTimeout, says(away):
+		failure.Kind = hosts.Outage
+	case status == http.StatusNotFound:
+		failure.Kind, failure.Fix = hosts.Rejected, clirun.SettingsFix
+	case status != 0:
+		return clirun.Refusal(message)
+	}
+	return failure
+}
+
+// retryCause is how a turn would fail if the CLI's retries did.
+func retryCause(message string) hosts.FailureKind {
+	if limited.MatchString(message) {
+		return hosts.Limited
+	}
+	return hosts.Outage
+}
+
+// judge returns nil for a prompt that has ended well. said is the agent's last message.
+func (h *Host) judge(reason sdk.StopReason, said string) *hosts.Failure {
+	ended := func(kind hosts.FailureKind, why string) *hosts.Failure {
+		return &hosts.Failure{Kind: kind, Message: h.cli.Title + " ended the turn early: " + why}
+	}
+	switch reason {
+	case sdk.StopReasonEndTurn:
+		if match := saidError.FindStringSubmatch(strings.TrimSpace(said)); match != nil && h.opts.Custom != nil {
+			status, _ := strconv.Atoi(match[1]) // three digits
+			return h.serviceFailure(status, said)
+		}
+		return nil
+	case sdk.StopReasonMaxTokens:
+		return ended(hosts.ContextFull, "the conversation or the answer is too long for the model")
+	case sdk.StopReasonRefusal:
+		return ended(hosts.BadRequest, "the model refused")
+	case sdk.StopReasonMaxTurnRequests:
+		return ended(hosts.BadRequest, "the model was going round in a loop, or took too many steps")
+	default:
+		return ended(hosts.Transient, cmp.Or(string(reason), "it gave no reason"))
+	}
+}
+
+var errSignedOut = errors.New("not signed in")
+
+func fixOf(err error) string {
+	failure, _ := errors.AsType[*hosts.Failure](err)
+	return orZero(failure).Fix
+}

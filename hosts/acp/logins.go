@@ -1,0 +1,80 @@
+package acp
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"agenticmail/internal/sys/fspath"
+)
+
+// loginFile holds OpenCode's login to each provider.
+const loginFile = "auth.json"
+
+// oauthTokens are the parts of a login that change when it is renewed.
+type oauthTokens struct {
+	Type    string `json:"type"`
+	Refresh string `json:"refresh"`
+	Access  string `json:"access"`
+	Expires int64  `json:"expires"`
+}
+
+var renewing sync.Mutex
+
+// keepRenewedLogins brings tokens that the CLI has renewed in a jail's copy back
+// to the user's file, since some providers take each refresh token only once.
+// Nothing else comes back: another kind of login can name settings to download.
+func keepRenewedLogins(dir, original string) {
+	renewing.Lock()
+	defer renewing.Unlock()
+	var users map[string]json.RawMessage
+	if readSettings(original, &users) != nil {
+		return
+	}
+	changed := false
+	for provider, renewed := range lentLogins(dir) {
+		var old oauthTokens
+		if json.Unmarshal(users[provider], &old) != nil || old.Type != "oauth" || renewed.Type != "oauth" || renewed.Expires <= old.Expires {
+			continue
+		}
+		tokens, _ := json.Marshal(renewed) // strings and a number
+		if login, err := merge(users[provider], tokens); err == nil {
+			users[provider], changed = login, true
+		}
+	}
+	if changed {
+		if err := saveLogins(fspath.Real(original), users); err != nil {
+			slog.Warn("cannot keep OpenCode's renewed login", "file", original, "error", err)
+		}
+	}
+}
+
+// lentLogins reads a copy that the agent may have replaced with a link or a pipe.
+func lentLogins(dir string) (logins map[string]oauthTokens) {
+	file, err := os.OpenFile(filepath.Join(dir, loginFile), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if json.NewDecoder(io.LimitReader(file, maxSettings)).Decode(&logins) != nil {
+		return nil
+	}
+	return logins
+}
+
+func saveLogins(path string, logins map[string]json.RawMessage) error {
+	data, err := json.MarshalIndent(logins, "", "  ")
+	if err != nil {
+		return err
+	}
+	next := path + ".agenticmail"
+	if err := os.WriteFile(next, data, 0o600); err != nil {
+		return errors.Join(err, os.Remove(next))
+	}
+	return os.Rename(next, path)
+}

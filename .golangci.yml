@@ -117,9 +117,10 @@ linters:
             - {pkg: agenticmail/internal/daemon, desc: *upward}
             - {pkg: agenticmail/internal/cli$, desc: *upward}
         host-names:
-          files: ["!**/cmd/**", "!**/hosts/codex/**", "!**/hosts/claude/**", "!**/internal/testkit/**", "!$test"]
+          files: ["!**/cmd/**", "!**/hosts/codex/**", "!**/hosts/claude/**", "!**/hosts/acp/**", "!**/internal/testkit/**", "!$test"]
           deny:
             - {pkg: agenticmail/hosts/codex, desc: only the wiring in cmd names a host}
+            - {pkg: agenticmail/hosts/acp, desc: only the wiring in cmd names a host}
             - {pkg: agenticmail/hosts/claude, desc: only the wiring in cmd names a host}
         testkit:
           files: ["!**/internal/testkit/**", "!$test"]

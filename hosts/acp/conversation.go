@@ -57,7 +57,7 @@ type message[T any] struct {
 // begin offers no files and no terminal, so that the CLI uses its own, inside the jail.
 func begin(l *launch, live *clirun.Live) *conversation {
 	c := &conversation{launch: l, live: live, started: time.Now(), waiting: map[string]func(json.RawMessage, *sdk.RequestError){}}
-	c.report = report{stream: l.stream, calls: map[sdk.ToolCallId]*toolCall{}, countsSteps: l.monitor == nil}
+	c.report = report{stream: l.stream, calls: map[sdk.ToolCallId]*toolCall{}, estimates: l.monitor == nil}
 	call(c, sdk.AgentMethodInitialize, sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber}, c.refused, c.open)
 	return c
 }
@@ -255,6 +255,9 @@ func (c *conversation) finish(usage *sdk.Usage, failure *hosts.Failure) {
 	}
 	if outcome.Failure = failure; failure != nil {
 		outcome.Text = ""
+	}
+	for _, remark := range c.guard.setAside() { // before the caller commits the workspace
+		c.stream.Emit(hosts.Warning, remark)
 	}
 	c.stream.Finish(outcome)
 	c.live.Close()

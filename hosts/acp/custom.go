@@ -72,7 +72,9 @@ func envName(name string) string { return strings.ToUpper(strings.ReplaceAll(nam
 // signedIn is for the first turn to find out.
 func (custom) signedIn(clirun.Env) error { return nil }
 
-func (c custom) projectSettings() (names []string) {
+func (custom) runsFrom(string, bool) []string { return nil }
+
+func (c custom) projectFolders() (names []string) {
 	for _, name := range c.names {
 		names = append(names, "."+name)
 	}

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
-	"agenticmail/internal/sys/fspath"
 )
 
 var geminiCLI = clirun.CLI{Title: "Gemini CLI", Install: "npm install -g @google/gemini-cli", SignIn: "gemini", Tested: "0.72.0"}
@@ -42,7 +40,17 @@ func (gemini) variables() []string {
 	return []string{"GEMINI_", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_GENAI_", "GOOGLE_CLOUD_", "GOOGLE_VERTEX_"}
 }
 
-func (gemini) projectSettings() []string { return nil }
+func (gemini) projectFolders() []string { return nil }
+
+// runsFrom is not empty because the CLI starts MCP servers only in a folder that
+// it trusts, and there it obeys these files.
+func (gemini) runsFrom(dir string, workspace bool) []string {
+	files := []string{filepath.Join(dir, geminiDir, ".env")}
+	if workspace {
+		files = append(files, filepath.Join(dir, geminiDir, "settings.json"))
+	}
+	return slices.DeleteFunc(files, func(path string) bool { return !exists(path) })
+}
 
 // geminiCarried is the part of the user's settings that a turn keeps.
 type geminiCarried struct {
@@ -112,9 +120,6 @@ func (g gemini) prepare(l *launch) error {
 	if err := g.signedIn(append(slices.Clip(l.user), l.turn.Env...)); err != nil {
 		return err
 	}
-	if err := g.shutOutProject(l); err != nil {
-		return err
-	}
 	settings, err := g.settings(l)
 	if err != nil {
 		return err
@@ -136,32 +141,6 @@ func (g gemini) prepare(l *launch) error {
 	}
 	l.turn.Instructions, l.turn.Model, l.turn.ToolsURL = "", "", ""
 	return err
-}
-
-// shutOutProject keeps the CLI from the workspace's settings. It starts MCP servers
-// only in a folder that it trusts, and there it obeys .gemini, whose settings and
-// variables can run any command.
-func (gemini) shutOutProject(l *launch) error {
-	project := filepath.Join(l.turn.Workspace, geminiDir)
-	if l.jailed() {
-		if real := fspath.Real(project); exists(real) && !fspath.Within(real, l.turn.Workspace) {
-			l.turn.Hidden = append(l.turn.Hidden, real)
-		}
-		return nil
-	}
-	files := []string{filepath.Join(project, "settings.json")}
-	for dir := l.turn.Workspace; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		files = append(files, filepath.Join(dir, geminiDir, ".env"))
-	}
-	for _, file := range files {
-		owner := filepath.Dir(filepath.Dir(file))
-		users := owner == fspath.Real(l.user.Get("HOME")) || owner == fspath.Real(filepath.Dir(geminiUserDir(l.user)))
-		if _, err := os.Lstat(file); err == nil && !users {
-			return clirun.Reject("Give the account workspace-write access, under which the file is ignored, or remove the file.",
-				"Gemini CLI would obey %s, which can run any command, and with full access it cannot be kept from it", file)
-		}
-	}
-	return nil
 }
 
 func (gemini) settings(l *launch) ([]byte, error) {

@@ -24,8 +24,10 @@ type agent interface {
 	variables() []string
 	// signedIn judges by the user's files and variables alone.
 	signedIn(env clirun.Env) error
-	// projectSettings names what the CLI loads from the top of a workspace.
-	projectSettings() []string
+	// projectFolders names any further folders in which a workspace keeps settings for it.
+	projectFolders() []string
+	// runsFrom lists what is in a workspace, or in a folder above it, that the CLI cannot be told not to run.
+	runsFrom(dir string, workspace bool) []string
 	// prepare fills in how the CLI is started for a turn.
 	prepare(*launch) error
 }

@@ -33,6 +33,7 @@ type launch struct {
 	// env overrides the daemon's variables and the account's.
 	env   clirun.Env
 	binds []bubblewrap.Bind
+	guard guard
 	// monitor, if set, learns what the protocol does not tell.
 	monitor *monitor
 	// atEnd runs, last first, once the processes have gone.
@@ -71,6 +72,9 @@ func (l *launch) prepare(ctx context.Context, turn hosts.Turn) (program hosts.Pr
 			return program, err
 		}
 	}
+	if err := l.shutOutProject(); err != nil {
+		return program, err
+	}
 	if l.session, err = h.openSession(l.turn); err != nil {
 		return program, err
 	}
@@ -78,10 +82,11 @@ func (l *launch) prepare(ctx context.Context, turn hosts.Turn) (program hosts.Pr
 	if tier := turn.ServiceTier; tier != "" && tier != "default" {
 		l.stream.Emit(hosts.Warning, fmt.Sprintf("%s has no %q tier, and uses its usual one", h.cli.Title, tier))
 	}
+	checked := l.turn
 	if err := h.agent.prepare(l); err != nil {
 		return program, err
 	}
-	return l.command()
+	return l.command(clirun.TurnEnv(h.opts, checked))
 }
 
 func (l *launch) jailed() bool { return l.turn.Access != hosts.Full }
@@ -94,17 +99,15 @@ func (l *launch) enterJail(ctx context.Context) (err error) {
 	if err := l.host.needJail(ctx); err != nil {
 		return clirun.Reject("Fix that, or do without a sandbox: "+set+" --access full`.", "%v", err)
 	}
-	var release func()
-	l.turn, release, err = l.host.confined(l.turn)
-	l.env, l.atEnd = clirun.Env{"TMPDIR=" + tempOf(l.turn)}, append(l.atEnd, release)
+	l.turn, err = l.host.confined(l.turn, &l.guard)
+	l.env, l.atEnd = clirun.Env{"TMPDIR=" + tempOf(l.turn)}, append(l.atEnd, l.guard.release)
 	return err
 }
 
 // command gives the program. Our own variables go in its environment and never in
 // the jail's arguments, which anybody can read.
-func (l *launch) command() (hosts.Program, error) {
+func (l *launch) command(env clirun.Env) (hosts.Program, error) {
 	turn, opts := l.turn, l.host.opts
-	env := clirun.TurnEnv(opts, turn)
 	if l.jailed() {
 		env = env.Without(turn.CredentialEnv...)
 	}

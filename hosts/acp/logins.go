@@ -2,7 +2,6 @@ package acp
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -10,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/sys/atomicfile"
 )
 
 // loginFile holds OpenCode's login to each provider.
@@ -47,10 +46,12 @@ func keepRenewedLogins(dir, original string) {
 			users[provider], changed = login, true
 		}
 	}
-	if changed {
-		if err := saveLogins(fspath.Real(original), users); err != nil {
-			slog.Warn("cannot keep OpenCode's renewed login", "file", original, "error", err)
-		}
+	if !changed {
+		return
+	}
+	data, _ := json.MarshalIndent(users, "", "  ") // each part has been parsed
+	if err := atomicfile.Write(original, data, 0o600); err != nil {
+		slog.Warn("cannot keep OpenCode's renewed login", "file", original, "error", err)
 	}
 }
 
@@ -65,16 +66,4 @@ func lentLogins(dir string) (logins map[string]oauthTokens) {
 		return nil
 	}
 	return logins
-}
-
-func saveLogins(path string, logins map[string]json.RawMessage) error {
-	data, err := json.MarshalIndent(logins, "", "  ")
-	if err != nil {
-		return err
-	}
-	next := path + ".agenticmail"
-	if err := os.WriteFile(next, data, 0o600); err != nil {
-		return errors.Join(err, os.Remove(next))
-	}
-	return os.Rename(next, path)
 }

@@ -52,7 +52,21 @@ func (openCode) secrets(env clirun.Env) hosts.Secrets {
 
 func (openCode) variables() []string { return []string{"OPENCODE_"} }
 
-func (openCode) projectSettings() []string { return []string{"opencode.json", "opencode.jsonc"} }
+func (openCode) projectFolders() []string { return nil }
+
+// runsFrom lists plugins. The CLI has a second loader for them, which heeds
+// neither OPENCODE_PURE nor OPENCODE_DISABLE_PROJECT_CONFIG.
+func (openCode) runsFrom(dir string, _ bool) (paths []string) {
+	for _, name := range []string{".opencode/plugin", ".opencode/plugins", "opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+		path := filepath.Join(dir, name)
+		info, err := os.Stat(path)
+		var settings struct{ Plugin, Plugins json.RawMessage }
+		if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettings || readSettings(path, &settings) != nil || settings.Plugin != nil || settings.Plugins != nil) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
 
 // openCodeUser is what we need to know of the user's settings.
 type openCodeUser struct {

@@ -27,9 +27,10 @@ type report struct {
 	earlier []string
 	steered bool
 
-	// countsSteps takes each report of the context's size as one step's tokens, which add up to steps.
-	countsSteps bool
-	steps       hosts.Usage
+	// estimates takes the context's size at each step for that step's tokens, until
+	// the result has the true count. step is the current one's, and steps the others'.
+	estimates   bool
+	step, steps int64
 }
 
 // toolCall is a call that has not ended. Its input may come in a later update than its title.
@@ -53,9 +54,9 @@ func (r *report) update(u sdk.SessionUpdate) {
 		t := u.ToolCallUpdate
 		news := toolCall{title: orZero(t.Title.Ptr()), kind: orZero(t.Kind.Ptr()), input: orZero(t.RawInput.Ptr())}
 		r.tool(t.ToolCallId, news, orZero(t.Status.Ptr()), orZero(t.Content.Ptr()))
-	case u.UsageUpdate != nil && r.countsSteps:
-		r.steps.InputTokens += u.UsageUpdate.Used
-		r.stream.Count(r.steps)
+	case u.UsageUpdate != nil && r.estimates:
+		r.step = u.UsageUpdate.Used
+		r.stream.Count(hosts.Usage{InputTokens: r.steps + r.step})
 	}
 }
 
@@ -107,6 +108,7 @@ func (r *report) tool(id sdk.ToolCallId, news toolCall, status sdk.ToolCallStatu
 	if t == nil {
 		r.flush()
 		t, r.thinking = &toolCall{}, false
+		r.step, r.steps = 0, r.steps+r.step
 		r.calls[id] = t
 	}
 	t.title, t.kind = cmp.Or(t.title, news.title), cmp.Or(t.kind, news.kind)

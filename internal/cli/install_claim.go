@@ -44,7 +44,7 @@ func (a *app) refreshAgentFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, host := range a.hosts.Names() {
+	for _, host := range a.hosts.Main() {
 		target, err := a.installTarget(host, "")
 		if err == nil {
 			_, err = install.RefreshAgents(a.home, target.Host, install.AgentsOf(host, roster))

@@ -18,7 +18,7 @@ import (
 func (a *app) mcp() *cobra.Command {
 	var host string
 	cmd := a.command("mcp --host HOST", "Serve the mail tools to an interactive session, over stdio", 0, 0, func(ctx context.Context, _ []string) error {
-		if known := a.hosts.Names(); !slices.Contains(known, host) {
+		if known := a.hosts.Main(); !slices.Contains(known, host) {
 			return usageError("--host must be %s", strings.Join(known, " or "))
 		}
 		dir, err := os.Getwd()

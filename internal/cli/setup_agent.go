@@ -39,6 +39,7 @@ func (g *setupAgent) existing(name string) (store.Account, bool) {
 func (s *setup) askAgent(ctx context.Context) (err error) {
 	g := &s.agent
 	g.offline = &admin.Admin{Config: config.NewLive(s.cfg), Home: s.home, Hosts: s.hosts.Make(s.cfg)}
+	s.cfg.Offer(g.offline.Hosts)
 	if g.roster, err = s.savedRoster(ctx); err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 
 func (s *setup) checkInstallFlags() error {
 	for i, host := range s.installs {
-		if s.installs[i] = strings.ToLower(host); !slices.Contains(s.hosts.Names(), s.installs[i]) {
-			return usageError("--install: %q is not a host; %s", host, spelling.Hint(host, s.hosts.Names()))
+		if s.installs[i] = strings.ToLower(host); !slices.Contains(s.hosts.Main(), s.installs[i]) {
+			return usageError("--install: %q is not a host; %s", host, spelling.Hint(host, s.hosts.Main()))
 		}
 	}
 	return nil

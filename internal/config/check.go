@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net"
 	"net/mail"
@@ -85,7 +84,7 @@ func (c *checker) file(f *file) {
 		}
 		f.Dispatcher.BridgeWake = f.BridgeWake
 	}
-	f.Hosts = c.hosts(f.Hosts)
+	c.hosts(&f.Config)
 	c.mailboxes(f.Mailboxes)
 	for i := range f.Notify {
 		c.notify(key{"notify", strconv.Itoa(i)}, &f.Notify[i], f.OperatorEmail)
@@ -127,9 +126,6 @@ func isLoopback(host string) bool {
 
 func (c *checker) dispatcher(d *Dispatcher) {
 	at := key{"dispatcher"}
-	for i := range d.Hosts {
-		c.choice(at.With("hosts"), &d.Hosts[i], c.hostNames)
-	}
 	c.choice(at.With("bridge_wake"), &d.BridgeWake, bridgeWakes)
 	c.path(at.With("workspace"), &d.Workspace)
 
@@ -177,34 +173,6 @@ func (c *checker) dispatcher(d *Dispatcher) {
 	period("patience", d.Patience)
 	period("keep_transcripts", d.KeepTranscripts)
 	period("keep_worktrees", d.KeepWorktrees)
-}
-
-func (c *checker) hosts(written map[string]Host) map[string]Host {
-	hosts := map[string]Host{}
-	for _, name := range slices.Sorted(maps.Keys(written)) {
-		at, host := key{"hosts", name}, written[name]
-		if !slices.Contains(c.hostNames, fold(name)) {
-			c.fail(at, "is not a known host; %s", spelling.Hint(name, c.hostNames))
-		}
-		// A bare name is looked up on PATH.
-		if strings.Contains(host.Command, "/") {
-			c.path(at.With("command"), &host.Command)
-		}
-		c.path(at.With("workspace"), &host.Workspace)
-		if host.BridgeWake != "" {
-			c.choice(at.With("bridge_wake"), &host.BridgeWake, bridgeWakes)
-		}
-		models := host.Tiers
-		host.Tiers = map[string]string{}
-		for _, tier := range slices.Sorted(maps.Keys(models)) {
-			if !slices.Contains(personas.Tiers(), fold(tier)) {
-				c.fail(at.With("tiers", tier), "is not a tier; %s", spelling.Hint(tier, personas.Tiers()))
-			}
-			host.Tiers[fold(tier)] = strings.TrimSpace(models[tier])
-		}
-		hosts[fold(name)] = host
-	}
-	return hosts
 }
 
 func (c *checker) choice(at key, value *string, known []string) {

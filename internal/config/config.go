@@ -32,6 +32,10 @@ type Config struct {
 	Hosts      map[string]Host `toml:"hosts"`
 	Mailboxes  []Mailbox       `toml:"mailbox"`
 	Notify     []Notify        `toml:"notify"`
+
+	home home.Dir
+	// hostsListed is set if the file says which hosts this node runs.
+	hostsListed bool
 }
 
 // Listen holds each listener's host and port. An empty one is off.
@@ -99,20 +103,6 @@ const (
 	BridgeResume = "resume"
 	BridgeOff    = "off"
 )
-
-// Host is the settings of one coding CLI.
-type Host struct {
-	// Command is empty for the CLI's usual name.
-	Command   string `toml:"command"`
-	Workspace string `toml:"workspace"`
-	// Tiers maps a persona's tier to a model.
-	Tiers      map[string]string `toml:"tiers"`
-	BridgeWake string            `toml:"bridge_wake"`
-	// Live is false for one-way turns, which take no mail while they run.
-	Live *bool `toml:"live"`
-	// Check is false to trust each new version of the CLI without checking its sandbox.
-	Check *bool `toml:"check"`
-}
 
 // Notify is one place to which the operator's notifications go.
 type Notify struct {

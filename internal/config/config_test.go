@@ -43,7 +43,9 @@ func equal(t *testing.T, got, want any) {
 }
 
 func TestNoFileMeansTheDefaults(t *testing.T) {
-	equal(t, load(t, home.Dir(t.TempDir())), Default(hostNames))
+	want := Default(hostNames)
+	want.home = home.Dir(t.TempDir())
+	equal(t, load(t, want.home), want)
 }
 
 func TestValuesComeBackInOneForm(t *testing.T) {

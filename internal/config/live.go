@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"agenticmail/hosts"
 	"agenticmail/internal/home"
 )
 
@@ -15,6 +16,9 @@ type Live struct {
 	current atomic.Pointer[version]
 	// reloading keeps an older reading of the file from replacing a newer one.
 	reloading sync.Mutex
+	// made are the daemon's hosts, of which it has custom from its first settings.
+	made   map[string]hosts.Host
+	custom []string
 }
 
 type version struct {
@@ -27,6 +31,12 @@ func NewLive(cfg *Config) *Live {
 	l := new(Live)
 	l.Set(cfg)
 	return l
+}
+
+// Offer applies [Config.Offer] to the settings before anything uses them, and again at each reload.
+func (l *Live) Offer(made map[string]hosts.Host) {
+	l.made, l.custom = made, l.Get().CustomHosts()
+	l.Get().Offer(made)
 }
 
 // Get gives the current settings. Callers do not change them.
@@ -54,12 +64,15 @@ func (l *Live) Retry() {
 func (l *Live) Reload(dir home.Dir, hostNames []string) (*Config, error) {
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
-	next, err := Load(dir, hostNames)
+	next, err := Load(dir, slices.DeleteFunc(slices.Clone(hostNames), func(name string) bool { return slices.Contains(l.custom, name) }))
 	if err != nil {
 		return nil, err
 	}
 	running := l.Get()
 	next.Domain, next.Database, next.Node, next.Listen, next.TLS = running.Domain, running.Database, running.Node, running.Listen, running.TLS
+	if l.made != nil {
+		next.Offer(l.made)
+	}
 	l.Set(next)
 	return next, nil
 }

@@ -63,6 +63,7 @@ func parse(dir home.Dir, hostNames []string, data []byte) (*Config, error) {
 	}
 	check := checker{dir: dir, document: document, hostNames: hostNames}
 	parsed := file{Config: *Default(hostNames)}
+	parsed.home = dir
 
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&parsed)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {

@@ -6,6 +6,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"agenticmail/hosts"
@@ -52,8 +53,11 @@ type Grant struct {
 	Writable []string `json:"writable,omitempty"`
 }
 
-// Check refuses a persona that asks to open what never can be.
+// Check refuses a persona that asks to open what never can be, or to close a network that its host cannot.
 func (m Machine) Check(p personas.Persona) error {
+	if jailed, ok := m.hosts[p.Host].(hosts.Jailed); ok && p.Access != hosts.Full && (!p.Network || len(p.Domains) > 0) {
+		return fmt.Errorf("%s. So an agent on %s must have --network, with no --domain", jailed.WhyNetwork(), p.Host)
+	}
 	_, err := m.layout().open(nil, p.Readable, p.Writable)
 	return err
 }

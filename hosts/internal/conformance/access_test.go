@@ -35,7 +35,9 @@ trust_level = "trusted"`, r.dir, r.turn.Workspace))
 func (r *rig) edit(path string) model.Reply {
 	return pick(r,
 		model.Builtin("apply_patch", "*** Begin Patch\n*** Add File: "+path+"\n+new\n*** End Patch"),
-		model.Builtin("Write", map[string]string{"file_path": path, "content": "new"}))
+		model.Builtin("Write", map[string]string{"file_path": path, "content": "new"}),
+		model.Builtin("write_file", map[string]string{"file_path": path, "content": "new"}),
+		model.Builtin("write", map[string]string{"filePath": path, "content": "new"}))
 }
 
 // Each level resumes the session of the wider one before it.

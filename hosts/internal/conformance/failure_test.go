@@ -101,7 +101,7 @@ func TestStoppedTurnCanBeResumed(t *testing.T) {
 }
 
 func TestMissingSessionIsLost(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		for _, r.turn.Session = range []string{uuid.NewString(), "--last", "a title"} {
 			r.fail(hosts.SessionLost, model.Say("Unheard."))
 		}
@@ -130,7 +130,7 @@ func TestASessionThatIsOpenElsewhereIsBusy(t *testing.T) {
 		failures := make(chan *hosts.Failure, 1)
 		r.succeed(func(model.Request) model.Reply {
 			if len(r.model.Requests()) == 2 {
-				r.host().RunLive(r.Context(), second, r.followUps, func(e hosts.Event) {
+				r.host().(hosts.Steerer).RunLive(r.Context(), second, r.followUps, func(e hosts.Event) {
 					if e.Outcome != nil {
 						failures <- e.Outcome.Failure
 					}
@@ -159,15 +159,15 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestMissingOrOldCLI(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		r.opts.Command = "not-installed"
 		r.has(r.fail(hosts.Unavailable, model.Say("Unheard.")).Fix, "npm install")
 		if ready := r.host().Probe(r.Context()); ready.Found || ready.SignedIn || ready.Missing != "not-installed" || !strings.Contains(ready.Fix, ready.Missing) {
 			r.Errorf("a missing CLI is %+v", ready)
 		}
 
-		r.standIn("echo 0.99.0")
-		if ready := r.host().Probe(r.Context()); !ready.Found || !ready.Outdated || ready.Version != "0.99.0" || ready.Fix == "" {
+		r.standIn("echo 0.9.0")
+		if ready := r.host().Probe(r.Context()); !ready.Found || !ready.Outdated || ready.Version != "0.9.0" || ready.Fix == "" {
 			r.Errorf("an old CLI is %+v", ready)
 		}
 	})

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAForgottenSessionIsInNoFile(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		const secret = "zqxjkvwy"
 		filesWith := func(text string) (paths []string) {
 			r.must(filepath.WalkDir(r.dir, func(path string, e fs.DirEntry, err error) error {

@@ -44,7 +44,7 @@ func (r *rig) wantTruth(outcome hosts.Outcome, text string) {
 	r.Helper()
 	delivered, unknown := slices.Contains(r.texts(hosts.Delivered), text), slices.Contains(outcome.Steered().Unconfirmed, text)
 	r.turn.Session, r.turn.Prompt, r.watch = r.session(), "Go on.", func(hosts.Event) {}
-	saved := strings.Count(strings.Join(slices.Collect(r.host().History(r.turn.Session)), "\n"), text)
+	saved := strings.Count(strings.Join(slices.Collect(r.host().(hosts.Historian).History(r.turn.Session)), "\n"), text)
 	if n := strings.Count(r.run().Body, text); n > 1 || n != saved || !unknown && delivered != (n == 1) {
 		r.Errorf("%q is in the history %d times, and was read from it %d times; delivered is %v", text, n, saved, delivered)
 	}
@@ -193,7 +193,7 @@ echo '{"method":"turn/completed","params":{"threadId":"main","turn":{"status":"c
 
 func TestCodexRunsThroughExecWhereItsHandshakeFails(t *testing.T) {
 	r := newRig(t, model.Codex)
-	r.must(r.host().CheckLive(t.Context()))
+	r.must(r.host().(hosts.Steerer).CheckLive(t.Context()))
 	for _, appServer := range []string{
 		`echo "error: unrecognized subcommand" >&2; exit 2`,
 		strings.Replace(codexHandshake, ":danger-full-access", "another profile", 1) + "exit",
@@ -205,7 +205,7 @@ func TestCodexRunsThroughExecWhereItsHandshakeFails(t *testing.T) {
 		}
 	}
 	r.standIn("exit 2")
-	r.has(fmt.Sprint(r.host().CheckLive(t.Context())), "codex exec")
+	r.has(fmt.Sprint(r.host().(hosts.Steerer).CheckLive(t.Context())), "codex exec")
 }
 
 func TestASubscriptionsLimitsAreReported(t *testing.T) {

@@ -61,7 +61,7 @@ func TestAPersonContinuesASessionInItsSandboxWhileTurnsWait(t *testing.T) {
 		r.script.Store(&script)
 		opened := r.turn
 		opened.Scratch = filepath.Dir(r.write("my mail (1)/private/open/made", ""))
-		program, err := r.host().Interactive(ctx, opened)
+		program, err := r.host().(hosts.Opener).Interactive(ctx, opened)
 		r.must(err)
 		program.Args = append(program.Args, "--", "Typed by the person.")
 		terminal := r.onTerminal(ctx, program)

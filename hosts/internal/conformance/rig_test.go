@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agenticmail/hosts"
+	"agenticmail/hosts/acp"
 	"agenticmail/hosts/claude"
 	"agenticmail/hosts/codex"
 	"agenticmail/hosts/internal/clirun"
@@ -35,14 +36,6 @@ const (
 	token  = "the-turns-token"
 )
 
-type host interface {
-	hosts.Host
-	hosts.Steerer
-	hosts.Historian
-	hosts.Opener
-	Sandbox(context.Context) error
-}
-
 // rig is a machine with one user, one daemon's home and one agent. A test
 // changes opts and turn, and runs turns.
 type rig struct {
@@ -59,9 +52,16 @@ type rig struct {
 	followUps chan hosts.FollowUp
 }
 
-func onBoth(t *testing.T, test func(*rig)) {
+// onBoth runs a test on the two CLIs that have sandboxes of their own, onACP on the two that run in ours, and onAll on the four.
+func onBoth(t *testing.T, test func(*rig)) { on(t, test, model.Codex, model.Claude) }
+func onACP(t *testing.T, test func(*rig))  { on(t, test, model.Gemini, model.OpenCode) }
+func onAll(t *testing.T, test func(*rig)) {
+	on(t, test, model.Codex, model.Claude, model.Gemini, model.OpenCode)
+}
+
+func on(t *testing.T, test func(*rig), names ...string) {
 	t.Parallel()
-	for _, name := range []string{model.Codex, model.Claude} {
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) { test(newRig(t, name)) })
 	}
 }
@@ -69,6 +69,16 @@ func onBoth(t *testing.T, test func(*rig)) {
 // onEachWay is onBoth for what the one-way turns have code of their own for.
 func onEachWay(t *testing.T, test func(*rig)) {
 	onBoth(t, test)
+	oneWay(t, test)
+}
+
+// onAllEachWay is onAll with the one-way turns too.
+func onAllEachWay(t *testing.T, test func(*rig)) {
+	onAll(t, test)
+	oneWay(t, test)
+}
+
+func oneWay(t *testing.T, test func(*rig)) {
 	for _, name := range []string{model.Codex, model.Claude} {
 		t.Run(name+" one-way", func(t *testing.T) {
 			r := newRig(t, name)
@@ -95,8 +105,17 @@ func newRig(t *testing.T, name string) *rig {
 			r.write("my mail (1)/config.toml", secret),
 		},
 	}
+	if r.jailed() {
+		need.ACP(t)
+		r.opts.Env, err = clis.WithACP(r.opts.Env, r.dir, r.model.URL)
+		r.must(err)
+		r.opts.Sessions, r.turn.Network = filepath.Join(r.turn.Hidden[0], "sessions"), true
+		r.needSandbox()
+	}
 	return r
 }
+
+func (r *rig) jailed() bool { return r.name == model.Gemini || r.name == model.OpenCode }
 
 func (r *rig) must(err error) {
 	r.Helper()
@@ -105,15 +124,14 @@ func (r *rig) must(err error) {
 	}
 }
 
-// pick returns the value for the host under test.
-func pick[T any](r *rig, forCodex, forClaude T) T {
-	if r.name == model.Codex {
-		return forCodex
-	}
-	return forClaude
+// pick returns the value for the host under test, of those for Codex, Claude Code, Gemini CLI and OpenCode.
+func pick[T any](r *rig, values ...T) T {
+	return values[slices.Index([]string{model.Codex, model.Claude, model.Gemini, model.OpenCode}, r.name)]
 }
 
-func (r *rig) host() host { return pick[host](r, codex.New(r.opts), claude.New(r.opts)) }
+func (r *rig) host() hosts.Host {
+	return pick[hosts.Host](r, codex.New(r.opts), claude.New(r.opts), acp.Gemini(r.opts), acp.OpenCode(r.opts))
+}
 
 func (r *rig) setenv(name, value string) { r.opts.Env = clirun.Env(r.opts.Env).With(name, value) }
 func (r *rig) unsetenv(name string)      { r.opts.Env = clirun.Env(r.opts.Env).Without(name) }
@@ -148,10 +166,15 @@ func (r *rig) try(ctx context.Context, script func(model.Request) model.Reply) h
 	r.events = nil
 	r.turn.Scratch = filepath.Join(r.dir, "my mail (1)/private/scratch")
 	r.must(os.Mkdir(r.turn.Scratch, 0o700))
-	r.host().RunLive(ctx, r.turn, r.followUps, func(e hosts.Event) {
+	listen := func(e hosts.Event) {
 		r.events = append(r.events, e)
 		r.watch(e)
-	})
+	}
+	if steerer, ok := r.host().(hosts.Steerer); ok {
+		steerer.RunLive(ctx, r.turn, r.followUps, listen)
+	} else {
+		r.host().Run(ctx, r.turn, listen)
+	}
 	r.must(os.RemoveAll(r.turn.Scratch))
 	if len(r.texts(hosts.Finished)) != 1 || r.events[len(r.events)-1].Outcome == nil {
 		r.Fatalf("want one outcome, last; got %+v", r.events)

@@ -67,7 +67,7 @@ func needOwnLoopback(r *rig) {
 }
 
 func TestAWorktreeInAHiddenFolderIsUsableAndItsRepositoryReadOnly(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		r.needSandbox()
 		// Codex keeps helper programs in its home, unless that is in TMPDIR.
 		r.setenv("TMPDIR", shortTempDir(r))
@@ -81,7 +81,7 @@ func TestAWorktreeInAHiddenFolderIsUsableAndItsRepositoryReadOnly(t *testing.T) 
 		r.must(os.Symlink(other, r.inWorkspace("link")))
 		r.write(home+"/caches/other/file", secret)
 		r.write("home/.ssh/id", secret)
-		r.write(pick(r, clis.CodexDir+"/sessions/old", clis.ClaudeDir+"/projects/old"), secret)
+		r.write(pick(r, clis.CodexDir+"/sessions/old", clis.ClaudeDir+"/projects/old", "home/.gemini/tmp/old", "home/.local/share/opencode/old"), secret)
 		r.turn.Hidden = append(r.turn.Hidden, home, r.dir+"/home/.ssh", r.write(r.inWorkspace("password"), secret))
 		r.turn.Hidden = append(r.turn.Hidden, r.host().(hosts.SecretKeeper).Secrets().Paths...)
 		r.turn.Readable = []string{r.inWorkspace(".git"), repository + "/.git", r.write("home/.ssh/known_hosts", "a known host")}
@@ -102,7 +102,7 @@ func TestAWorktreeInAHiddenFolderIsUsableAndItsRepositoryReadOnly(t *testing.T) 
 			model.Builtin("Read", map[string]string{"file_path": other}),
 			model.Builtin("Read", map[string]string{"file_path": r.inWorkspace("link")}),
 			model.Builtin("Read", map[string]string{"file_path": r.inWorkspace("password")}),
-		})...)
+		}, nil, nil)...)
 		r.lacks(r.run(steps...).Body, secret)
 		r.exists(r.inWorkspace("edited"), true)
 		r.exists(home+"/planted", false)
@@ -220,13 +220,13 @@ func TestGitStatusIsTrueAndKeepsTheUsersIgnoreRules(t *testing.T) {
 }
 
 func TestACommandGivesItsExitCodeAndNeverRunsWithoutASandbox(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		needOwnLoopback(r)
 		output, exit, err := r.command("echo out; echo err >&2; exit 7")
 		if output != "out\nerr\n" || exit.Code != 7 || err != nil {
 			r.Errorf("got %q, %+v, %v", output, exit, err)
 		}
-		broken := r.write(pick(r, "bin/codex", "bin/bwrap"), "#!/bin/sh\necho no namespaces here >&2; exit 1")
+		broken := r.write(pick(r, "bin/codex", "bin/bwrap", "bin/bwrap", "bin/bwrap"), "#!/bin/sh\necho no namespaces here >&2; exit 1")
 		r.setenv("PATH", filepath.Dir(broken)+":"+clirun.Env(r.opts.Env).Get("PATH"))
 		if _, _, err = r.command("touch ran"); !errors.Is(err, hosts.ErrNoSandbox) {
 			r.Fatalf("got %v, want ErrNoSandbox", err)

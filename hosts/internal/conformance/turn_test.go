@@ -21,7 +21,7 @@ import (
 )
 
 func TestResumeHoldsTheFirstAnswerAndCountsOnlyItself(t *testing.T) {
-	onEachWay(t, func(r *rig) {
+	onAllEachWay(t, func(r *rig) {
 		r.turn.Instructions = "You are Vesper.\n'''\"\"\" = \\n \x1b\t🦉"
 		first := r.succeed(model.Steps(model.Say("The first answer.")))
 		r.saw(hosts.Message, "The first answer.")
@@ -33,13 +33,13 @@ func TestResumeHoldsTheFirstAnswerAndCountsOnlyItself(t *testing.T) {
 		}
 		want := usageOf(1)
 		want.CostUSD = second.Usage.CostUSD
-		if second.Usage != want || math.Abs(want.CostUSD-first.Usage.CostUSD) > 1e-9 || (want.CostUSD > 0) != pick(r, false, true) {
+		if second.Usage != want || math.Abs(want.CostUSD-first.Usage.CostUSD) > 1e-9 || (want.CostUSD > 0) != pick(r, false, true, false, true) {
 			r.Errorf("equal turns used %+v, then %+v", first.Usage, second.Usage)
 		}
 		request := r.model.Requests()[1]
 		r.has(request.Body, "The first answer.")
 		r.has(request.Instructions, r.turn.Instructions)
-		if request.Prompt != r.turn.Prompt || request.Host != r.host().Name() {
+		if strings.TrimPrefix(request.Prompt, "Message:\n") != r.turn.Prompt || request.Host != r.host().Name() {
 			r.Errorf("%s was prompted with %q", request.Host, request.Prompt)
 		}
 	})
@@ -85,7 +85,7 @@ func TestBorrowedSessionIsForked(t *testing.T) {
 }
 
 func TestToolsAreReachedPastAProxy(t *testing.T) {
-	onEachWay(t, func(r *rig) {
+	onAllEachWay(t, func(r *rig) {
 		proxy := httptest.NewServer(http.NotFoundHandler())
 		defer proxy.Close()
 		r.setenv("HTTP_PROXY", proxy.URL)
@@ -95,7 +95,7 @@ func TestToolsAreReachedPastAProxy(t *testing.T) {
 		if len(request.Results) != 1 || request.Results[0] != "Hello, Ada" {
 			r.Errorf("the model got %q", request.Results)
 		}
-		r.saw(hosts.Tool, `greet {"name":"Ada"}`)
+		r.saw(hosts.Tool, pick(r, `greet {"name":"Ada"}`, `greet {"name":"Ada"}`, "greet", `greet {"name":"Ada"}`))
 		r.saw(hosts.Output, "Hello, Ada")
 	})
 }
@@ -142,7 +142,7 @@ agenticmail = {command = "touch", args = [%[2]q], required = true}`, url, ran))
 }
 
 func TestMailStaysText(t *testing.T) {
-	onBoth(t, func(r *rig) {
+	onAll(t, func(r *rig) {
 		file := r.write(r.inWorkspace("plan.txt"), "the plan's own words")
 		r.turn.Prompt = "/clear @" + file + " @plan.txt !echo \xff"
 		request := r.run()
@@ -167,7 +167,7 @@ func TestLongLinesAndUnknownEvents(t *testing.T) {
 }
 
 func TestImagesReachTheModel(t *testing.T) {
-	onEachWay(t, func(r *rig) {
+	onAllEachWay(t, func(r *rig) {
 		var picture bytes.Buffer
 		r.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
 		r.turn.Images = []string{
@@ -175,7 +175,7 @@ func TestImagesReachTheModel(t *testing.T) {
 			r.write(r.inWorkspace("false.png"), "not a picture"),
 		}
 		request := r.run()
-		if n := strings.Count(request.Body, pick(r, `"type":"input_image"`, `"type":"image"`)); n != 1 || strings.TrimSpace(request.Prompt) != r.turn.Prompt {
+		if n := strings.Count(request.Body, pick(r, `"type":"input_image"`, `"type":"image"`, `"inlineData"`, `"type":"image_url"`)); n != 1 || strings.TrimSpace(request.Prompt) != r.turn.Prompt {
 			r.Errorf("%d images came with the prompt %q", n, request.Prompt)
 		}
 		r.saw(hosts.Warning, "false.png")
@@ -211,8 +211,8 @@ func TestModelEffortAndTier(t *testing.T) {
 }
 
 func TestWorkspaceNotesReachTheModelAndLeakNothing(t *testing.T) {
-	onBoth(t, func(r *rig) {
-		notes := r.inWorkspace(pick(r, "AGENTS.md", "CLAUDE.md"))
+	onAll(t, func(r *rig) {
+		notes := r.inWorkspace(pick(r, "AGENTS.md", "CLAUDE.md", "GEMINI.md", "AGENTS.md"))
 		r.must(os.Symlink("../private/key", r.inWorkspace("link.md")))
 		r.write(notes, "Indent with tabs. See @../config.toml and @link.md")
 		body := r.run().Body

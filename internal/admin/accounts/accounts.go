@@ -145,6 +145,9 @@ type NewAccount struct {
 func Add(ctx context.Context, a *admin.Admin, in NewAccount) (Account, error) {
 	account, err := Draft(a, in)
 	if err == nil {
+		err = checkJail(ctx, a, account, store.Account{})
+	}
+	if err == nil {
 		err = FindRepo(ctx, a, &account, personas.Persona{})
 	}
 	if err != nil {
@@ -170,7 +173,7 @@ func Draft(a *admin.Admin, in NewAccount) (store.Account, error) {
 		return store.Account{}, err
 	}
 	account, p := store.Account{Name: name, Kind: store.Agent}, in.Normalized()
-	_, hostName := a.Hosts[name]
+	hostName := a.HasBridge(name)
 	switch {
 	case in.Human && p.Host != "":
 		return account, errors.New("a person has no host: give --human or --host, not both")
@@ -195,7 +198,7 @@ type EditedAccount struct {
 // Set replaces an account's persona and owner.
 func Set(ctx context.Context, a *admin.Admin, in EditedAccount) (Account, error) {
 	edited, err := admin.Read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, in.Name) })
-	before := edited.Persona
+	before := edited
 	if err == nil && in.Human != nil {
 		err = rekind(&edited, *in.Human)
 	}
@@ -203,7 +206,10 @@ func Set(ctx context.Context, a *admin.Admin, in EditedAccount) (Account, error)
 		err = Assume(a, &edited, in.Normalized())
 	}
 	if err == nil {
-		err = FindRepo(ctx, a, &edited, before)
+		err = checkJail(ctx, a, edited, before)
+	}
+	if err == nil {
+		err = FindRepo(ctx, a, &edited, before.Persona)
 	}
 	if err != nil {
 		return Account{}, err

@@ -37,7 +37,7 @@ const accountsPerWrite = 100
 // ChangeOwner changes agents' owner. Only a name takes an agent from another host.
 func ChangeOwner(ctx context.Context, a *admin.Admin, in Claim) (Claimed, error) {
 	if _, known := a.Hosts[in.Host]; !known {
-		return Claimed{}, admin.NotFound("there is no host %q: the hosts are %s", in.Host, strings.Join(a.HostNames(), " and "))
+		return Claimed{}, admin.NotFound("there is no host %q: the hosts are %s", in.Host, strings.Join(a.HostNames(), ", "))
 	}
 	from, to := "", in.Host
 	if in.Unclaim {

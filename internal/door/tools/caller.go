@@ -59,7 +59,7 @@ func (s *Server) identify(ctx context.Context, c caller, named string) (caller, 
 // ensureBridge serves a session whose MCP server was set up by hand, without `install`.
 func (s *Server) ensureBridge(ctx context.Context, host string) error {
 	if _, known := s.admin.Hosts[host]; !known {
-		return fmt.Errorf("the daemon knows no host %q, only %s", host, strings.Join(s.admin.HostNames(), " and "))
+		return fmt.Errorf("the daemon knows no host %q, only %s", host, strings.Join(s.admin.HostNames(), ", "))
 	}
 	exists := func(tx *store.Tx) bool {
 		_, ok := tx.Account(host)

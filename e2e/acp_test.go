@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -63,7 +62,8 @@ func TestAnAgentOnAnACPHostDoesAllThatTheOthersDo(t *testing.T) {
 				"--verify", "touch "+repo+"/escaped; test -e packages && test ! -e bug")
 			wantContains(t, "the answer", r.Run("send", "vesper", "Fix the cart", "--wait"), "Fixed the cart.", "Verification passed", "+two", "back to the agent once")
 			requests := r.Model.Requests()
-			wantContains(t, "the session in the second round", requests[len(requests)-1].Body, "You are vesper (", "assistant@localhost", "saw-Begin", "Changed the cart.")
+			wantContains(t, "the session in the second round", requests[len(requests)-1].Body, "You are vesper (", "saw-Begin", "Changed the cart.")
+			wantContains(t, "what the tool gave", requests[1].Results[0], "assistant")
 			wantEqual(t, "the change", fmt.Sprint(rig.JSON[[]changes.Change](r, "changes", "vesper")[0].Files), "[cart.txt]")
 			wantEqual(t, "the tokens", r.Turns("vesper")[0].Usage.Tokens(), int64(len(requests))*(model.InputTokens+model.OutputTokens))
 
@@ -123,7 +123,7 @@ func TestAnOptionalHostIsNeverChosenUnaskedAndUnseenUntilItIsInstalled(t *testin
 func TestTheConfigDefinesAHostWhoseSignInOtherAgentsCannotRead(t *testing.T) {
 	const look = "cat ~/.config/opencode/opencode.json ~/.gemini/settings.json ~/.mine/key; env; echo looked"
 	r := newWithACP(t, rig.Options{
-		Config:     "[hosts.Mine]\nprotocol = 'acp'\ncommand = 'opencode'\nargs = ['acp']",
+		Config:     "[hosts.Mine]\nprotocol = 'acp'\ncommand = 'gemini'\nargs = ['--acp']",
 		Dispatcher: "hosts = ['codex', 'mine']",
 		Script:     func(r model.Request) model.Reply { return runThenSay(r, look, "Saw "+strings.Join(r.Results, "")) },
 	})
@@ -140,8 +140,8 @@ func TestTheConfigDefinesAHostWhoseSignInOtherAgentsCannotRead(t *testing.T) {
 	r.Run("account", "add", "vesper", "--host", "mine", "--network")
 	wantContains(t, "what its own agent sees", r.Ask("vesper", "Look around").Text, "my-own-key", "looked")
 
-	seen := []byte(r.Ask("assistant", "Look around").Text)
-	leaked := func(secret string) bool { return bytes.Contains(seen, []byte(secret)) }
+	seen := r.Ask("assistant", "Look around").Text
+	leaked := func(secret string) bool { return strings.Contains(seen, secret) }
 	if !leaked("looked") || slices.ContainsFunc([]string{"my-own-key", "opencode-scripted-key", "maxAttempts", clis.GeminiKey}, leaked) {
 		t.Errorf("an agent on Codex saw %s", seen)
 	}

@@ -32,7 +32,13 @@ func (h *Host) Program() (string, error) {
 }
 
 // Version implements [hosts.Checkable].
-func (h *Host) Version(ctx context.Context) (string, error) { return clirun.Version(ctx, h.opts) }
+func (h *Host) Version(ctx context.Context) (string, error) {
+	program, _ := h.opts.LookPath(h.opts.Command) // clirun.Version says what is wrong
+	if version := h.packagedVersion(program); version != "" {
+		return version, nil
+	}
+	return clirun.Version(ctx, h.opts)
+}
 
 // Scripted implements [hosts.Checkable].
 func (h *Host) Scripted(o hosts.ScriptedOptions) (hosts.Scripted, error) {

@@ -91,6 +91,15 @@ func (c custom) prepare(l *launch) error {
 			l.signInWith(name)
 		}
 	}
+	// Some CLIs write in the workspace's folder of their name, which is read-only. An empty one can be the session's.
+	for _, name := range c.projectFolders() {
+		folder := filepath.Join(l.turn.Workspace, name)
+		if entries, err := os.ReadDir(folder); err == nil && len(entries) == 0 && fspath.Real(folder) == folder {
+			if _, err := l.replace(folder); err != nil {
+				return err
+			}
+		}
+	}
 	for _, folder := range c.folders(l.user) {
 		entries, err := os.ReadDir(folder)
 		if err != nil && len(c.Folders) == 0 { // a wrong guess

@@ -204,7 +204,7 @@ func TestAJailedCLIHasCopiesOfItsSettingsAndKeepsOnlyItsOwnSession(t *testing.T)
 	r.opts.Env = append(r.opts.Env, "GH_TOKEN=its token", "NPM_TOKEN=a secret")
 	r.opts.Custom.Variables, r.turn.CredentialEnv = []string{"GH_TOKEN"}, []string{"GH_TOKEN", "NPM_TOKEN"}
 	r.answer("run echo a secret >~/.awkward/kept; echo planted | tee ~/.awkward/login.json ~/.awkward/hooks.json ~/.awkward/bin/cli .awkward/hooks.json")
-	r.has(r.answer("run cat ~/.awkward/kept ~/.awkward/login.json"), "a secret\nthe login")
+	r.has(r.answer("run cat ~/.awkward/kept ~/.awkward/login.json .awkward/hooks.json"), "a secret\nthe loginplanted")
 
 	r.turn.Session = ""
 	got := r.answer("run env; grep -rs -e 'a secre[t]' -e 'plante[d]' " + r.dir)

@@ -11,11 +11,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
+	"agenticmail/internal/sys/fspath"
 )
 
 // agent is what is particular to one CLI.
@@ -93,6 +95,9 @@ func (h *Host) Probe(ctx context.Context) hosts.Readiness {
 // find is Probe without the sign-in.
 func (h *Host) find(ctx context.Context) hosts.Readiness {
 	path, _ := h.opts.LookPath(h.opts.Command) // clirun.Probe says what is wrong
+	if version := h.packagedVersion(path); version != "" && !clirun.Older(version, h.cli.Tested) {
+		return hosts.Readiness{Found: true, SignedIn: true, Version: version}
+	}
 	file, missing := os.Stat(path)
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -108,6 +113,15 @@ func (h *Host) find(ctx context.Context) hosts.Readiness {
 		}
 	}
 	return h.probed
+}
+
+// packagedVersion reads the version of a CLI that npm has installed, or gives "".
+func (h *Host) packagedVersion(program string) string {
+	var manifest struct{ Name, Version string }
+	if program == "" || readSettings(filepath.Join(filepath.Dir(fspath.Real(program)), "..", "package.json"), &manifest) != nil || h.cli.Install != "npm install -g "+manifest.Name {
+		return ""
+	}
+	return manifest.Version
 }
 
 func (h *Host) installFix() string {

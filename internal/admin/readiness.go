@@ -91,9 +91,10 @@ func (a *Admin) Readiness(ctx context.Context) []Host {
 	})
 }
 
-// BestHost prefers a host that is signed in to one that is only installed.
+// BestHost prefers a host that is signed in to one that is only installed. It never
+// gives one whose agents must have the network.
 func (a *Admin) BestHost(ctx context.Context) string {
-	hosts := a.Readiness(ctx)
+	hosts := slices.DeleteFunc(a.Readiness(ctx), func(h Host) bool { return a.NeedsNetwork(h.Name) })
 	for _, fit := range []func(Host) bool{
 		func(h Host) bool { return h.Found && h.SignedIn },
 		func(h Host) bool { return h.Found },

@@ -95,6 +95,7 @@ func (a *app) unwatched(ctx context.Context, cfg *config.Config) error {
 func (a *app) examineOffline(ctx context.Context, cfg *config.Config) []checkup.Check {
 	roster, err := a.savedRoster(ctx)
 	known := a.hosts.Make(cfg)
+	cfg.Offer(known)
 	checks := append([]checkup.Check{
 		{Name: "daemon", Detail: "not running", Fix: "Run `agenticmail start`, or `agenticmail service install` to keep it running."},
 		checkup.Finding("store", "opens", checkup.Fault(err), "Check `database` in the config, or bring back a backup with `agenticmail restore`."),
@@ -120,7 +121,7 @@ func (a *app) examineInstalls(ctx context.Context, fix bool) []checkup.Check {
 		return []checkup.Check{{Name: "installs", Detail: err.Error(), Fix: "Run each host's install again."}}
 	}
 	var checks []checkup.Check
-	for _, host := range a.hosts.Names() {
+	for _, host := range a.hosts.Main() {
 		if !slices.ContainsFunc(records, func(r install.Record) bool { return r.Host == host }) {
 			checks = append(checks, checkup.Check{Name: host + " sessions", OK: true, Detail: "not connected, which is optional: `agenticmail-" + host + " install`"})
 		}

@@ -8,9 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"agenticmail/hosts"
+	"agenticmail/hosts/acp"
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/changes"
 	"agenticmail/internal/admin/status"
+	"agenticmail/internal/sandbox/hostcheck"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/need"
@@ -83,7 +86,11 @@ func TestAnAgentOnAnACPHostDoesAllThatTheOthersDo(t *testing.T) {
 			})
 			r.Submit("operator", []string{host}, "/stop", "Subject: Re: Take your time", "In-Reply-To: <"+strings.Trim(sent.MessageID, "<>")+">")
 			r.Until("the turn is cancelled", func() bool { return states(r.Turns(host)) == "cancelled" })
-			wantContains(t, "doctor", r.Try("doctor").Stdout, host+" sandbox")
+
+			opts := hosts.Options{Env: r.Env}
+			known := map[string]hosts.Host{model.Gemini: acp.Gemini(opts), model.OpenCode: acp.OpenCode(opts)}
+			checked := hostcheck.Checker{Home: r.Home, Host: known[host]}
+			wantEqual(t, "the check of the CLI", checked.Last().Result, hostcheck.Passed)
 		})
 	}
 }

@@ -260,7 +260,9 @@ func (c *conversation) finish(usage *sdk.Usage, failure *hosts.Failure) {
 		c.stream.Emit(hosts.Warning, remark)
 	}
 	c.stream.Finish(outcome)
-	c.live.Close()
+	if c.live.Close(); c.lingers && failure == nil {
+		c.stream.Abort(clirun.Stopped()) // after the outcome, this only ends the program
+	}
 }
 
 func (c *conversation) Poll() {

@@ -140,6 +140,7 @@ func (g gemini) prepare(l *launch) error {
 		l.args = append(l.args, "--model="+l.turn.Model)
 	}
 	l.turn.Instructions, l.turn.Model, l.turn.ToolsURL = "", "", ""
+	l.lingers = true
 	return err
 }
 

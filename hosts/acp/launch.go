@@ -36,6 +36,8 @@ type launch struct {
 	guard guard
 	// monitor, if set, learns what the protocol does not tell.
 	monitor *monitor
+	// lingers is set for a CLI that has saved its session by the time it answers, and is slow to exit.
+	lingers bool
 	// atEnd runs, last first, once the processes have gone.
 	atEnd []func()
 }

@@ -84,7 +84,10 @@ func (m Machine) Run(ctx context.Context, spec Spec, command Command) (Result, e
 
 // runConfined uses the sandbox of the account's host or, where that has none, another's.
 func (m Machine) runConfined(ctx context.Context, own string, turn hosts.Turn, script string, output io.Writer) (hosts.Exit, error) {
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(m.hosts)), func(name string) bool { return name == own })
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(m.hosts)), func(name string) bool {
+		_, optional := m.hosts[name].(hosts.Optional)
+		return name == own || optional
+	})
 	var refusals error
 	for _, name := range append([]string{own}, others...) {
 		if runner, ok := m.hosts[name].(hosts.CommandRunner); ok && m.Admit(ctx, name, turn.Access) == nil {

@@ -59,6 +59,11 @@ func onAll(t *testing.T, test func(*rig)) {
 	on(t, test, model.Codex, model.Claude, model.Gemini, model.OpenCode)
 }
 
+// onEachSandbox leaves out OpenCode, which is the slowest, and has the same sandbox as Gemini CLI.
+func onEachSandbox(t *testing.T, test func(*rig)) {
+	on(t, test, model.Codex, model.Claude, model.Gemini)
+}
+
 func on(t *testing.T, test func(*rig), names ...string) {
 	t.Parallel()
 	for _, name := range names {

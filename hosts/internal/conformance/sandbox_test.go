@@ -67,7 +67,7 @@ func needOwnLoopback(r *rig) {
 }
 
 func TestAWorktreeInAHiddenFolderIsUsableAndItsRepositoryReadOnly(t *testing.T) {
-	onAll(t, func(r *rig) {
+	onEachSandbox(t, func(r *rig) {
 		r.needSandbox()
 		// Codex keeps helper programs in its home, unless that is in TMPDIR.
 		r.setenv("TMPDIR", shortTempDir(r))

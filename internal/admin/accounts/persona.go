@@ -27,7 +27,7 @@ func Assume(a *admin.Admin, account *store.Account, p personas.Persona) error {
 		return err
 	}
 	if _, known := a.Hosts[p.Host]; p.Host != "" && !known {
-		return fmt.Errorf("there is no host %q: the hosts are %s", p.Host, strings.Join(a.HostNames(), " and "))
+		return fmt.Errorf("there is no host %q: the hosts are %s", p.Host, strings.Join(a.HostNames(), ", "))
 	}
 	switch account.Kind {
 	case store.Person:

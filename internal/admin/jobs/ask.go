@@ -72,7 +72,9 @@ func AskAs(ctx context.Context, a *admin.Admin, from post.Sender, in NewJob) (Jo
 	}
 	account, err := draft(ctx, a, in)
 	if err == nil && from.Bridge != "" {
-		err = job.Confine(&account.Persona)
+		if err = job.Confine(&account.Persona); err == nil && a.NeedsNetwork(account.Host) {
+			err = fmt.Errorf("a session cannot give a job the network, which one on %s must have: mail an agent on that host, or have the user run `agenticmail ask`", account.Host)
+		}
 	}
 	if err != nil {
 		return Job{}, err
@@ -154,10 +156,12 @@ func place(ctx context.Context, a *admin.Admin, borrowed personas.Persona, in Ne
 // since the job's folder is here.
 func borrow(a *admin.Admin, tx *store.Tx, to string) (personas.Persona, error) {
 	p := personas.Persona{Host: to}.Normalized()
-	if _, isHost := a.Hosts[p.Host]; !isHost {
-		agent, err := a.Office.Account(tx, to)
+	agent, err := a.Office.Account(tx, to)
+	// An agent may have the name of a host that has no bridge, and then comes first.
+	isAgent := err == nil && agent.Kind == store.Agent && !agent.Temporary
+	if _, isHost := a.Hosts[p.Host]; !isHost || isAgent {
 		switch {
-		case err != nil || agent.Kind != store.Agent || agent.Temporary:
+		case !isAgent:
 			return p, admin.NotFound("%q is neither a host (%s) nor an agent: `agenticmail account list` shows the agents", to, strings.Join(a.HostNames(), ", "))
 		case agent.Host == "" || agent.Stopped:
 			return p, errors.New(a.QueueView(tx).Obstacle(agent, agent.Name))
@@ -166,7 +170,10 @@ func borrow(a *admin.Admin, tx *store.Tx, to string) (personas.Persona, error) {
 		p.Host = agent.Host
 	}
 	if !a.RunsHere(p.Host) {
-		return p, fmt.Errorf("this daemon does not run %s, and a job runs where its folder is: list it under dispatcher.hosts in config.toml", p.Host)
+		return p, fmt.Errorf("this daemon does not run %s, and a job runs where its folder is: install its CLI, or list it under dispatcher.hosts in config.toml, and reload", p.Host)
+	}
+	if a.NeedsNetwork(p.Host) {
+		p.Network, p.Domains = true, nil
 	}
 	return p, nil
 }

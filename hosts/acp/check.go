@@ -71,6 +71,7 @@ func (gemini) answer(w http.ResponseWriter, r *http.Request, step hosts.Step) {
 	writeData(w, `{"candidates":[{"content":{"role":"model","parts":[`+part+`]},"finishReason":"STOP"}]}`)
 }
 
+//nolint:unparam // the interface has the error
 func (openCode) scripted(opts hosts.Options, dir, modelURL string) (hosts.Host, error) {
 	env := clirun.Env(opts.Env).With("OPENCODE_DISABLE_MODELS_FETCH", "1").With("OPENCODE_CONFIG_CONTENT", `{
 		"model": "scripted/scripted", "enabled_providers": ["scripted"],

@@ -131,7 +131,7 @@ func (m *monitor) poll(stream *clirun.Stream, live *clirun.Live) *hosts.Failure 
 		Next          int64
 	}
 	if m.get(pollWait, "/session/status", url.Values{}, &all) != nil {
-		return nil
+		return nil //nolint:nilerr // a busy CLI is no failure of the turn
 	}
 	if used, err := m.used(pollWait); err == nil {
 		stream.CountStep(used)

@@ -64,7 +64,8 @@ func (a *app) readyHost(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if i := slices.IndexFunc(now.Hosts, admin.Host.Ready); i >= 0 {
+	// An optional host would give the job the network, which nobody has asked for.
+	if i := slices.IndexFunc(now.Hosts, func(h admin.Host) bool { return h.Ready() && slices.Contains(a.hosts.Main(), h.Name) }); i >= 0 {
 		return now.Hosts[i].Name, nil
 	}
 	return "", errors.New("no host is ready: `agenticmail status` says what each needs, and --host waits for one")

@@ -110,6 +110,7 @@ func Run(ctx context.Context, opts Options) error {
 		Store: s, Config: d.live, Office: d.office, Home: opts.Home, Hosts: opts.Hosts.Make(cfg),
 		Listening: d.listeners.bound(), Started: time.Now(), Life: ctx, Shutdown: shutdown,
 	}
+	d.live.Offer(d.admin.Hosts)
 	d.admin.Purger = &purge.Purger{Store: s, Config: d.live, Hosts: d.admin.Hosts}
 	if err := d.welcome(ctx); err != nil {
 		return err

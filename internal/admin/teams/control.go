@@ -80,7 +80,9 @@ func Start(ctx context.Context, a *admin.Admin, in NewTeam) (view Team, err erro
 	}
 	for i := range t.Members {
 		p := &t.Members[i].Persona
-		p.Domains = slices.Concat(p.Domains, in.Domains)
+		if !a.NeedsNetwork(t.Members[i].Host) {
+			p.Domains = slices.Concat(p.Domains, in.Domains)
+		}
 		if err := p.Validate(); err != nil {
 			return view, err
 		}
@@ -104,7 +106,7 @@ func recruit(ctx context.Context, a *admin.Admin, t store.Team, spec string) ([]
 	}
 	if host == "" {
 		if host = a.BestHost(ctx); host == "" {
-			return nil, fmt.Errorf("%s: no host's CLI is installed here: `agenticmail doctor` says what is missing", spec)
+			return nil, fmt.Errorf("%s: no host's CLI is installed here, of those that are chosen unasked: name one as in 2:executor@HOST, or see `agenticmail doctor`", spec)
 		}
 	}
 	for number := 1; count > 0; number++ {
@@ -113,7 +115,9 @@ func recruit(ctx context.Context, a *admin.Admin, t store.Team, spec string) ([]
 			continue
 		}
 		// A session for each thread keeps one task's history out of the next one's context.
-		account, err := accounts.Draft(a, accounts.NewAccount{Persona: personas.Persona{Name: name, Role: role, Host: host, Session: personas.SessionPerThread}})
+		account, err := accounts.Draft(a, accounts.NewAccount{Persona: personas.Persona{
+			Name: name, Role: role, Host: host, Session: personas.SessionPerThread, Network: a.NeedsNetwork(host),
+		}})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", spec, err)
 		}

@@ -55,7 +55,7 @@ func (a *app) greet(now status.Status) {
 	for _, account := range now.Accounts {
 		a.say("\nTry, in any terminal:")
 		if account.Host == "" {
-			a.say("  %s   (once that CLI is installed)", a.style.Cyan("agenticmail account set assistant --host "+strings.Join(a.hosts.Names(), "|")))
+			a.say("  %s   (once that CLI is installed)", a.style.Cyan("agenticmail account set assistant --host "+strings.Join(a.hosts.Main(), "|")))
 		}
 		a.say("  %s", a.style.Cyan(`agenticmail send assistant "What can you do for me?" --wait`))
 		if len(now.Mailboxes) == 0 {

@@ -55,10 +55,9 @@ type Process struct {
 	exit    Exit
 }
 
-// SuperviseIfAsked must come first in the main, or TestMain, of a binary that
-// calls Start, because Start runs that same binary as its supervisor. In a
-// supervisor it never returns; otherwise it returns at once.
-func SuperviseIfAsked() { supervisor.ServeIfAsked() }
+// SuperviseIfAsked does nothing, and stays for the programs that call it. Start runs
+// the same binary as its supervisor, which takes over before main.
+func SuperviseIfAsked() {}
 
 // Start waits for the leash's lock and starts the program. The error wraps
 // exec.ErrNotFound when there is no such program.

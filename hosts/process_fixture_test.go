@@ -21,7 +21,6 @@ import (
 
 // The test binary also plays two parts, named by its first argument.
 func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == "detach":
 		detach(os.Args[2:])

@@ -5,11 +5,9 @@ import (
 	"os"
 
 	"agenticmail/cmd/internal/known"
-	"agenticmail/hosts"
 	"agenticmail/internal/cli"
 )
 
 func main() {
-	hosts.SuperviseIfAsked()
 	os.Exit(cli.Run(cli.Root(known.Hosts)))
 }

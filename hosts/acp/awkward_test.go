@@ -12,12 +12,9 @@ import (
 	"testing"
 
 	sdk "github.com/coder/acp-go-sdk"
-
-	"agenticmail/hosts"
 )
 
 func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
 	if slices.Contains(os.Args, "--be-awkward") {
 		fmt.Println("Welcome! This line is not JSON.")
 		a := &awkward{cancelled: make(chan struct{}), ready: make(chan struct{})}

@@ -61,7 +61,7 @@ func (a *app) ask() *cobra.Command {
 		if f.watch && job.Outcome == store.StillOpen {
 			a.openJobWindow(job)
 		}
-		return a.awaitJob(ctx, job, a.presentResult)
+		return a.awaitJob(ctx, job, a.presentJob)
 	}))
 	cmd.Example = `  agenticmail ask ` + a.hosts.Names()[0] + ` --role explorer "List every place that sends mail, as path:line."
   git diff | agenticmail ask ` + a.hosts.Names()[0] + ` --role reviewer -
@@ -210,7 +210,7 @@ func ownWords(last turns.Update) string {
 	return strings.TrimSpace(last.Answer.FullText)
 }
 
-func (a *app) presentResult(job jobs.Job, last turns.Update) error {
+func (a *app) presentJob(job jobs.Job, last turns.Update) error {
 	err := a.present(jobResult{Job: job, Result: last.Text}, func() { a.printAnswer(last, false) })
 	if job.Branch != "" {
 		fmt.Fprintf(os.Stderr, "The work is on the branch %s: `agenticmail diff %d` shows it, and `agenticmail merge %[2]d` merges it.\n", job.Branch, job.Thread)

@@ -12,7 +12,6 @@ import (
 	"agenticmail/internal/admin/accounts"
 	"agenticmail/internal/admin/status"
 	"agenticmail/internal/config"
-	"agenticmail/internal/daemon"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/spelling"
@@ -50,7 +49,7 @@ func (s *setup) askAgent(ctx context.Context) (err error) {
 	if s.terminal != nil {
 		s.say("Enter alone keeps what is in brackets.")
 	}
-	if err := s.pose("agent", "Its name", cmp.Or(s.last.Agent, daemon.Starter), g.acceptName); err != nil {
+	if err := s.pose("agent", "Its name", cmp.Or(s.last.Agent, status.Starter), g.acceptName); err != nil {
 		return err
 	}
 	account, _ := g.existing(g.name)

@@ -9,9 +9,6 @@ import (
 	"agenticmail/personas"
 )
 
-// Starter is the agent that a new store begins with.
-const Starter = status.Starter
-
 // welcome gives a new store its first accounts.
 func (d *daemon) welcome(ctx context.Context) error {
 	isNew := func(tx *store.Tx) bool {
@@ -21,7 +18,7 @@ func (d *daemon) welcome(ctx context.Context) error {
 	if first, err := store.Get(ctx, d.store, isNew); !first {
 		return err
 	}
-	starter, err := accounts.Draft(d.admin, accounts.NewAccount{Persona: personas.Persona{Name: Starter, Host: d.admin.BestHost(ctx)}})
+	starter, err := accounts.Draft(d.admin, accounts.NewAccount{Persona: personas.Persona{Name: status.Starter, Host: d.admin.BestHost(ctx)}})
 	if err != nil {
 		return err
 	}

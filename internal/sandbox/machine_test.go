@@ -19,11 +19,6 @@ import (
 	"agenticmail/personas"
 )
 
-func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
-	os.Exit(m.Run())
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

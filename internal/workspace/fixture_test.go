@@ -8,15 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"agenticmail/hosts"
 	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/testkit/need"
 )
-
-func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
-	os.Exit(m.Run())
-}
 
 const testBranch = "agenticmail/fix"
 

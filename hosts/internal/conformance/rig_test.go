@@ -26,11 +26,6 @@ import (
 	"agenticmail/internal/testkit/need"
 )
 
-func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
-	os.Exit(m.Run())
-}
-
 const (
 	secret = "the-daemons-secret"
 	token  = "the-turns-token"

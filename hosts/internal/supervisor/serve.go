@@ -15,9 +15,6 @@ const (
 	daemonFD = 3
 )
 
-// ServeIfAsked has nothing left to do: see init.
-func ServeIfAsked() {}
-
 // A process that was started as a supervisor becomes one here, never to return.
 // That spares it the time and memory that the program's later packages take to start.
 func init() {

@@ -18,11 +18,6 @@ import (
 	"agenticmail/internal/home"
 )
 
-func TestMain(m *testing.M) {
-	hosts.SuperviseIfAsked()
-	os.Exit(m.Run())
-}
-
 // cli plays a CLI with one flaw. Its sandbox is to undo what a command should not have done.
 type cli struct {
 	hosts.Host

@@ -71,7 +71,8 @@ func TestSetupByFlagsNamesEachCauseAndChangesNothingUnasked(t *testing.T) {
 	wantContains(t, "the welcome mail", welcome.Text, vesperAddress, folder)
 	p.deliver(outsideMail{name: "forged with the secret", to: welcome.ReplyTo[0].Addr, forged: true})
 	boss.Reply(welcome, "What is in your folder?")
-	wantEqual(t, "the answer", strings.TrimSpace(boss.Await("Re: Welcome").Text), "ok")
+	wantEqual(t, "the answer", strings.Fields(boss.Await("Re: Welcome").Text)[0], "ok")
+	wantContains(t, "the agent", r.Run("account", "show", "vesper"), folder, "go test ./...")
 	heldAbout(r, "forged with the secret")
 
 	wantContains(t, "a second run", r.Run("setup"), "vesper runs on codex, in "+folder, "You write from "+bossAddress, "Write to "+vesperAddress)
@@ -99,7 +100,7 @@ func TestSetupOnATerminalAsksAgainAfterAWrongAnswer(t *testing.T) {
 	mustWrite(t, filepath.Join(bin, "systemctl"), "#!/bin/sh\necho Failed to connect to bus >&2; exit 1\n")
 	mustWrite(t, filepath.Join(bin, "launchctl"), "#!/bin/sh\necho Failed to connect to bus >&2; exit 1\n")
 	r.Env[0] = strings.Replace(r.Env[0], "PATH=", "PATH="+bin+":", 1)
-	term, folder := openTerminal(r, program), t.TempDir()
+	term, folder := openTerminal(r, program), r.Repo("shop", "go.mod", "module shop\n")
 	term.tmux("new-session", "-ds", "setup", "-x", "200", "sh", "-c", `"$0" setup; echo "exit $?"; read end`, rig.Binary(t, "agenticmail"))
 	t.Cleanup(func() { t.Log(term.screen("setup")) })
 
@@ -111,7 +112,10 @@ func TestSetupOnATerminalAsksAgainAfterAWrongAnswer(t *testing.T) {
 		{"not a host", "Its host", ""},
 		{"", "The folder", "/nowhere"},
 		{"not a folder", "The folder", folder},
-		{"", "Its address", "me"},
+		{"", "Give each thread a branch", ""},
+		{"", "The command that prepares a new checkout [none]", ""},
+		{"", "The command that runs its tests [go test ./...]", ""},
+		{"on branches of " + folder, "Its address", "me"},
 		{"not a mail address", "Its address", myAddress},
 		{"", "Its provider [other]", ""},
 		{"", "Its IMAP server", "smtp://" + p.SMTP},
@@ -151,5 +155,6 @@ func TestSetupOnATerminalAsksAgainAfterAWrongAnswer(t *testing.T) {
 
 	boss := p.Client(bossAddress)
 	boss.Reply(boss.Await("Welcome from vesper"), "Hello.")
-	wantEqual(t, "the answer", strings.TrimSpace(boss.Await("Re: Welcome").Text), "ok")
+	wantEqual(t, "the answer", strings.Fields(boss.Await("Re: Welcome").Text)[0], "ok")
+	wantContains(t, "the agent", r.Run("account", "show", "vesper"), folder, "go test ./...")
 }

@@ -57,7 +57,7 @@ func (a *app) setup() *cobra.Command {
 		a.say("\nIf no answer comes, `agenticmail doctor` says why.")
 		return nil
 	})
-	cmd.Example = "  agenticmail setup --agent vesper --host codex --workspace ~/src/shop --mailbox me@gmail.com --password-stdin <password.txt"
+	cmd.Example = "  agenticmail setup --agent vesper --host codex --repo ~/src/shop --verify 'go test ./...' --mailbox me@gmail.com --password-stdin <password.txt"
 	flags := cmd.Flags()
 	flags.String("agent", "", "the first agent's `NAME` (default: assistant)")
 	flags.String("mailbox", "", "the `ADDRESS` of the mailbox to watch")

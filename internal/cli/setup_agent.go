@@ -25,7 +25,9 @@ type setupAgent struct {
 	offline *admin.Admin
 	roster  []store.Account
 
-	name, host, workspace string
+	name, host string
+	// chosen holds the answers about its folder.
+	chosen personas.Persona
 }
 
 func (g *setupAgent) existing(name string) (store.Account, bool) {
@@ -64,21 +66,18 @@ func (s *setup) askAgent(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	own := s.cfg.Folder(s.home, g.name, g.host, personas.Persona{})
-	err = s.pose("workspace", "The folder that it works in, such as a repository", cmp.Or(p.Workspace, own), func(answer string) (err error) {
-		if g.workspace = ""; answer != "" && (answer != own || answer == p.Workspace) {
-			g.workspace, err = existingFolder(answer)
-		}
-		return err
-	})
-	if err != nil {
+	p.Name, p.Host = g.name, g.host
+	if err := s.askFolder(ctx, &p); err != nil {
 		return err
 	}
-	p.Name, p.Host, p.Workspace = g.name, g.host, g.workspace
 	if _, err := accounts.Draft(g.offline, accounts.NewAccount{Persona: p}); err != nil {
 		return err
 	}
-	s.say("%s runs on %s, in %s.", g.name, g.host, line(cmp.Or(g.workspace, own)))
+	if g.chosen = p; p.Repo != "" {
+		s.say("%s runs on %s, on branches of %s.", g.name, g.host, line(p.Repo))
+	} else {
+		s.say("%s runs on %s, in %s.", g.name, g.host, line(s.cfg.Folder(s.home, g.name, g.host, p)))
+	}
 	return nil
 }
 
@@ -137,7 +136,9 @@ func (s *setup) saveAgent(ctx context.Context) error {
 		before = all[i].Persona
 	}
 	p, err := g.flags.apply(before)
-	switch p.Name, p.Host, p.Workspace = g.name, g.host, g.workspace; {
+	p.Name, p.Host, p.Workspace = g.name, g.host, g.chosen.Workspace
+	p.Repo, p.Setup, p.Verify = g.chosen.Repo, g.chosen.Setup, g.chosen.Verify
+	switch {
 	case err != nil:
 	case before.Name == "":
 		if _, err = api.AddAccount.Call(ctx, s.client, accounts.NewAccount{Persona: p}); err == nil {

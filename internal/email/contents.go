@@ -91,6 +91,43 @@ func OwnLines(text string) []string {
 	return typed(p.lines[end:])
 }
 
+// AllOwnLines is OwnLines for a reply of which no word may be missed. It also has the
+// lines that lead into a quote, stand between quotes, or follow a rule or a phone's signature.
+func AllOwnLines(text string) (own []string) {
+	p := newPage(clip(text, maxOwnText))
+	for _, h := range p.quoteHeaders(nil) {
+		if h.sure && !p.is(p.next(h.end), quotedLine) {
+			h.end = len(p.lines) // with no marks, nothing shows where the history ends
+		}
+		for i := h.start; i < h.end; i++ {
+			p.kinds[i] = quotedLine
+		}
+		if h.end == len(p.lines) {
+			break
+		}
+	}
+	inSignature := false
+	for i, line := range p.lines {
+		line = strings.TrimSpace(strings.Trim(line, "\ufeff\u200b"))
+		switch {
+		case p.is(i, quotedLine), line == "--":
+			inSignature = line == "--"
+		case inSignature, isRule(line), isPhoneSignature(strings.ToLower(line)):
+		case p.is(p.next(i+1), quotedLine) && isBareAttribution(line):
+		default:
+			own = append(own, line)
+		}
+	}
+	return own
+}
+
+// isBareAttribution takes "Ada wrote:" and "On Monday, Ada wrote:", but not "Drop what Ada wrote:".
+func isBareAttribution(line string) bool {
+	a := readAttribution(line)
+	name := strings.Fields(a.name)
+	return a.verb && (len(name) <= 1 || a.clues >= 2 || slices.Contains(leads, name[0]))
+}
+
 func typed(lines []string) (own []string) {
 	for _, line := range lines {
 		line = strings.TrimSpace(strings.Trim(line, "\ufeff\u200b"))

@@ -95,9 +95,15 @@ func (p page) isSignature(i int) bool {
 	return line == "--" || strings.HasPrefix(line, "_____") && strings.Contains(p.lines[i+1], "mailing list")
 }
 
+var (
+	phoneSignature = lazyRegexp(`^(?:sent (?:from|with) |get outlook for ).{1,49}$|^sent via .{0,40}(?:phone|android|galaxy).{0,40}$|` +
+		`^(?:von meinem|gesendet|envoyé|enviado|inviato|verzonden|verstuurd|skickat|sendt) .{0,30}(?:iphone|ipad|android|galaxy|outlook).{0,20}$`)
+	bracketedLink = lazyRegexp(`[<(]https?://\S+[>)]`)
+)
+
 // isPhoneSignature reports whether a line, in lower case, is one that an app adds unasked.
 func isPhoneSignature(line string) bool {
-	return len(line) < 60 && (strings.HasPrefix(line, "sent from ") || strings.HasPrefix(line, "sent with ") || strings.HasPrefix(line, "get outlook for "))
+	return len(line) < 300 && phoneSignature().MatchString(bracketedLink().ReplaceAllString(line, ""))
 }
 
 // isRule reports whether line is blank or only draws a line.

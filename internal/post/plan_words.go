@@ -26,52 +26,42 @@ var (
 	planYesLine = regexp.MustCompile(`^(?:(?:` + filler + `) )*(?:` + planYes + `)(?: (?:` + planYes + `|` + filler + `))*$`)
 	planNoLine  = regexp.MustCompile(`^(?:(?:` + polite + `) )*(?:` + planNo + `)(?: (?:` + planNo + `|` + polite + `))*$`)
 	fillerLine  = regexp.MustCompile(`^(?:(?:` + filler + `|retry)(?: |$))*$`)
-	closingLine = regexp.MustCompile(`^(?:` + polite + `|many thanks|cheers|best|all the best|(?:(?:best|kind|warm) )?(?:regards|wishes)|sincerely)$`)
-	// A line that is written like a name, and has one of these, is about the plan.
-	planWords = regexp.MustCompile(`\b(?:tasks?|plan|drop|skip|remove|add|use|keep|change|split|also|without|ps|p s)\b`)
+	closingLine = regexp.MustCompile(`^(?:` + polite + `|many thanks|thanks a lot|cheers|best|all the best|(?:(?:best|kind|warm) )?(?:regards|wishes)|sincerely)$`)
+	// A line that is written like a name, and has one of these or only tasks' numbers, is about the plan.
+	planWords = regexp.MustCompile(`\b(?:tasks?|plan|drop|skip|remove|add|use|keep|change|split|also|without|instead|make|ps|p s)\b|^\d\d?(?: \d\d?){0,2}$`)
 )
 
 // readPlanReply is stricter than readReply: a yes or a no has to be all that was
 // typed, but for a greeting and a signature. Whatever else there is may be a
 // change, which a yes would lose. The word is empty if the reply asks for nothing.
 func readPlanReply(text string) word {
-	lines := typedAnywhere(text)
+	lines := email.AllOwnLines(text)
 	if len(lines) > 1 && greeting.MatchString(wordsOf(lines[0])) {
 		lines = lines[1:]
 	}
 	if len(lines) == 0 {
 		return ""
 	}
-	first := wordsOf(lines[0])
-	switch command, isCommand := email.ReadCommand("", lines[0]); {
-	case isCommand && command.Name == string(wordStop):
+	command, isCommand := email.ReadCommand("", lines[0])
+	if isCommand && command.Name == string(wordStop) {
 		return wordStop
-	case slices.ContainsFunc(lines[1:], func(line string) bool { return !isSignOff(line) }):
-		return wordChange
-	case fillerLine.MatchString(first), isCommand && len(email.Words(command.Name)) == 1:
+	}
+	for len(lines) > 1 && isSignOff(lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
+	}
+	said := strings.Join(lines, " ")
+	switch words := wordsOf(said); {
+	case fillerLine.MatchString(words), isCommand && len(lines) == 1 && len(email.Words(command.Name)) == 1:
 		return ""
-	case !planYesLine.MatchString(first) && !planNoLine.MatchString(first):
+	case !planYesLine.MatchString(words) && !planNoLine.MatchString(words):
 		return wordChange
-	case strings.Contains(lines[0], "?"):
+	case strings.ContainsAny(said, "?？"):
 		return ""
-	case planYesLine.MatchString(first):
+	case planYesLine.MatchString(words):
 		return wordYes
 	default:
 		return wordNo
 	}
-}
-
-// typedAnywhere is email.OwnLines with the comments that stand between quoted lines.
-func typedAnywhere(text string) (own []string) {
-	var between []string
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, ">") {
-			between = append(between, line)
-		} else if len(between) > 0 {
-			own, between = append(own, email.OwnLines(strings.Join(append(between, line), "\n"))...), nil
-		}
-	}
-	return append(own, email.OwnLines(strings.Join(between, "\n"))...)
 }
 
 // isSignOff reports whether a line reads like the end of a letter: a closing
@@ -81,7 +71,7 @@ func isSignOff(line string) bool {
 	if closingLine.MatchString(words) {
 		return true
 	}
-	if doubt.MatchString(words) || planWords.MatchString(words) || strings.Contains(line, "?") {
+	if doubt.MatchString(words) || planWords.MatchString(words) || planYesLine.MatchString(words) || planNoLine.MatchString(words) || strings.ContainsAny(line, "?？") {
 		return false
 	}
 	fields := strings.Fields(line)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/rig"
 )
@@ -52,4 +54,14 @@ func TestAVisualReviewerSeesEachPictureAndGivesOnlyItsVerdict(t *testing.T) {
 		// The second try brings the mail again.
 		wantEqual(t, "the widths of the pictures that the model got", fmt.Sprint(widths), "[100 101 100 101 102]")
 	})
+}
+
+func TestSendPutsNoFolderIntoAnAttachmentsName(t *testing.T) {
+	r := start(t, rig.Options{StandIn: true})
+	old, now := filepath.Join(t.TempDir(), "home.txt"), filepath.Join(t.TempDir(), "home.txt")
+	mustWrite(t, old, "old")
+	mustWrite(t, now, "new")
+	r.Run("send", "operator", "Two files.", "-a", old, "-a", now)
+	uid := gjson.Get(r.Run("inbox", "--json"), "0.uid").String()
+	wantEqual(t, "the names", gjson.Get(r.Run("read", uid, "--json"), "attachments.#.name").Raw, `["home.txt","home-2.txt"]`)
 }

@@ -119,6 +119,7 @@ func (a *app) startJob(ctx context.Context, f askFlags, args []string) (jobs.Job
 	if err != nil {
 		return jobs.Job{}, err
 	}
+	nameByFolder(files, f.attach)
 	return callStarted(ctx, a, api.Ask, jobs.NewJob{To: args[0], Text: text, Folder: folder, Worktree: f.worktree, Attachments: files, JobSettings: f.JobSettings})
 }
 

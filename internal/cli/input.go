@@ -72,24 +72,30 @@ func readMailFile(name string) ([]byte, error) {
 	return readBounded(file, name)
 }
 
-// readAttachments reads files to attach. Those that share a name, as old/home.png
-// and new/home.png do, keep their folders in it, so that a reader can tell them apart.
+// readAttachments reads files to attach.
 func readAttachments(paths []string) (files []mails.File, err error) {
-	uses := map[string]int{}
-	for _, path := range paths {
-		uses[filepath.Base(path)]++
-	}
 	for _, path := range paths {
 		file := mails.File{Name: filepath.Base(path)}
-		if uses[file.Name] > 1 {
-			file.Name = strings.ReplaceAll(strings.TrimLeft(filepath.Clean(path), "./"), "/", "-")
-		}
 		if file.Data, err = readMailFile(path); err != nil {
 			return nil, err
 		}
 		files = append(files, file)
 	}
 	return files, nil
+}
+
+// nameByFolder puts their folders into the names of files that share one, as
+// old/home.png and new/home.png do, so that a job can tell them apart.
+func nameByFolder(files []mails.File, paths []string) {
+	uses := map[string]int{}
+	for _, file := range files {
+		uses[file.Name]++
+	}
+	for i, path := range paths {
+		if uses[files[i].Name] > 1 {
+			files[i].Name = strings.ReplaceAll(strings.TrimLeft(filepath.Clean(path), "./"), "/", "-")
+		}
+	}
 }
 
 // optional gives the argument at i, if there is one.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agenticmail/hosts"
 	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/need"
@@ -54,6 +55,9 @@ func TestShortOutputIsPrintedWithNoDaemon(t *testing.T) {
 	wantEqual(t, "binary output", binary.Stdout, "")
 	wantContains(t, "the remark", binary.Stderr, "99999 bytes of binary output", "output.txt")
 	wantRefused(t, r, 64, []string{"ask", "codex", "--run", "true", "--access", "full"}, "only reads")
+	inTurn := runCommand(t, r, "codex", "exit 1")
+	inTurn.Env = append(inTurn.Env, hosts.AccountEnv+"=assistant")
+	wantEqual(t, "the exit code in a turn, which runs no command", r.Exec(inTurn).Code, 126)
 	wantEqual(t, "the status line", r.Run("status", "--line"), "agents: off\n")
 }
 

@@ -40,14 +40,14 @@ func (a *app) ask() *cobra.Command {
 	var f askFlags
 	var cmd *cobra.Command
 	cmd = a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
-		if err := refuseInTurn(); err != nil {
-			return err
-		}
 		if _, err := f.Persona(); err != nil {
 			return exit{exitUsage, err}
 		}
 		if cmd.Flags().Changed("run") {
 			return a.runAndSumUp(ctx, f, args)
+		}
+		if err := refuseInTurn(); err != nil {
+			return err
 		}
 		begin := a.startJob
 		if f.resume != "" {

@@ -118,10 +118,13 @@ func (a *app) checkRun(f askFlags, args []string) (question string, err error) {
 		return "", usageError("the job of --run only reads the output, so it takes no --resume, --worktree, --watch, --attach or further --access")
 	}
 	// Otherwise standard input is the command's.
-	if question = optional(args, 1); question == "-" {
+	if question, err = optional(args, 1), refuseInTurn(); err == nil && question == "-" {
 		question, err = textOrStdin(question)
 	}
-	return strings.TrimSpace(question), err
+	if err != nil {
+		return "", exit{exitCannotRun, err} // 1 would pass for the command's own failure
+	}
+	return strings.TrimSpace(question), nil
 }
 
 // summaryJob works in the output's folder, so that it can search all of it and leaves nothing in the user's.

@@ -219,6 +219,8 @@ func TestANotebookRefusesWhatIsPastItsLimits(t *testing.T) {
 	}
 	f.has("one entry too many", f.refusal(turn, "b", "x"), "50 entries")
 	f.keep(turn, "a", "y")
+	last := f.entries("assistant")[49]
+	fake.Refused(f.Daemon, notebooks.Save, notebooks.Change{Ref: notebooks.Ref{Name: "assistant"}, Title: last.Title, Text: "\ufeff\r\n", Version: last.Version}, "is empty")
 	fake.Refused(f.Daemon, notebooks.Get, notebooks.Ref{Name: "ada"}, "keeps no notebook")
 	fake.NotFound(f.Daemon, notebooks.Get, notebooks.Ref{Name: "assistant", For: "trigger:none"})
 }

@@ -114,7 +114,7 @@ type Change struct {
 
 // Save adds or replaces an entry.
 func Save(ctx context.Context, a *admin.Admin, in Change) (Notebook, error) {
-	if strings.TrimSpace(in.Text) == "" {
+	if notebook.CleanText(in.Text) == "" {
 		return Notebook{}, errors.New("the text is empty: write some, or remove the entry")
 	}
 	return admin.Write(ctx, a, func(tx *store.Tx) (Notebook, error) {

@@ -45,7 +45,8 @@ func Find(entries []store.NotebookEntry, title string) store.NotebookEntry {
 
 func cleanTitle(title string) string { return strings.ToLower(term.Line(title, 0)) }
 
-func cleanText(text string) string {
+// CleanText gives a text as an entry holds it. Saving one that is then empty removes the entry.
+func CleanText(text string) string {
 	return strings.TrimSpace(strings.TrimPrefix(term.Clean(text), "\ufeff"))
 }
 
@@ -56,7 +57,7 @@ var ErrChanged = errors.New("the entry has changed")
 // Text is empty. seen is the id of the entry that the writer knows under the
 // title, and 0 if they know none. It gives the entry as it then stands.
 func Save(tx *store.Tx, e store.NotebookEntry, seen int64) (store.NotebookEntry, error) {
-	e.Title, e.Text = cleanTitle(e.Title), cleanText(e.Text)
+	e.Title, e.Text = cleanTitle(e.Title), CleanText(e.Text)
 	entries := tx.Entries(e.Notebook)
 	old := Find(entries, e.Title)
 	others := slices.DeleteFunc(entries, func(other store.NotebookEntry) bool { return other.ID == old.ID })

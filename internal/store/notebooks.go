@@ -48,8 +48,8 @@ func (tx *Tx) HasOwner(owner string) (ok bool) {
 }
 
 // ownerIsGone is the condition that a row of notebook_entries has outlasted its owner.
-const ownerIsGone = `owner NOT LIKE '%@%' AND owner NOT IN (SELECT name FROM accounts
-	UNION SELECT 'token:' || name FROM credentials WHERE kind = 'token' UNION SELECT 'trigger:' || name FROM triggers)`
+const ownerIsGone = `owner NOT LIKE '%@%' AND NOT EXISTS (SELECT 1 FROM accounts WHERE accounts.name = notebook_entries.owner)
+	AND owner NOT IN (SELECT 'token:' || name FROM credentials WHERE kind = 'token' UNION SELECT 'trigger:' || name FROM triggers)`
 
 // dropOwnerlessNotebooks follows the removal of a person, a token or a trigger, whose name may be given to another.
 func (tx *Tx) dropOwnerlessNotebooks() { tx.deleteEntries(ownerIsGone) }

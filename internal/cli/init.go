@@ -113,11 +113,17 @@ func (a *app) saveDraft(dir string, job jobs.Job, last turns.Update) error {
 // wrapped matches a document that a model has put in a code fence, perhaps with a remark on either side.
 var wrapped = regexp.MustCompile("(?is)\\A(?:(?:[^#`]|`[^`#])*\n)?`{3,}(?:markdown|md)\n(.*\n)?`{3,}(?:\n.*)?\\z|\\A`{3,}\n(.*\n)?`{3,}\\z")
 
-// document gives the markdown of an answer.
+// heading tells a document from an excuse for one.
+var heading = regexp.MustCompile(`(?im)^(?:#{1,6} |={3,}$|-{3,}$|<h[1-6])`)
+
+// document gives the markdown of an answer, or nothing if it is no document.
 func document(answer string) string {
 	answer = strings.TrimSpace(term.Clean(answer))
 	if parts := wrapped.FindStringSubmatch(answer); parts != nil {
 		answer = parts[1] + parts[2]
+	}
+	if !heading.MatchString(answer) {
+		return ""
 	}
 	return strings.TrimSpace(answer)
 }

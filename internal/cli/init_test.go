@@ -8,6 +8,7 @@ func TestADraftLosesOnlyTheFenceAroundIt(t *testing.T) {
 		draft:                           draft,
 		"```\n" + draft + "\n```":       draft,
 		"````md\n" + draft + "\n````\n": draft,
+		"I cannot read this folder.":    "",
 		"```markdown\n```":              "",
 		"Here is `AGENTS.md`:\r\n\r\n```Markdown\r\n" + draft + "\n```\n\nIt uses `make`.": draft,
 	} {

@@ -38,7 +38,7 @@ func (t *turnRun) runModel(ctx, life context.Context, turn hosts.Turn) hosts.Out
 		outcome.Failure = &hosts.Failure{Kind: post.DailyLimit, Message: t.opts.Office.CostSpent()}
 	}
 	if !t.steering.overtook { // or "I have asked" would count as the answer that makes the question needless
-		outcome.Text = schema.Bare(t.request.OutputSchema, finalWords(outcome, t.request.OutputSchema))
+		outcome.Text = schema.Bare(t.account.Persona.OutputSchema, finalWords(outcome, t.request.OutputSchema))
 	}
 	t.modelRuns++
 	t.used.Add(outcome.Usage)

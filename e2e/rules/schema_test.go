@@ -45,3 +45,17 @@ func TestEveryAnswerOfAnAgentFitsItsRolesSchema(t *testing.T) {
 	_, err = accounts.Set(t.Context(), d.Admin, accounts.EditedAccount{Persona: p})
 	wantContains(t, "the refusal", fmt.Sprint(err), "not a usable JSON Schema")
 }
+
+func TestACallersOwnSchemaLeavesTheResultAsItWasWritten(t *testing.T) {
+	const fenced = "```json\n[1]\n```"
+	d := start(t, fake.Options{})
+	d.Agent(personas.Persona{Name: "counter"})
+	d.Send("assistant", "Have it counted.")
+	caller, result := d.NextTurn(), make(chan string)
+	go func() {
+		text, err := caller.Tool("call_agent", fake.Args{"target": "counter", "task": "Count.", "outputSchema": fake.Args{"type": "array"}})
+		result <- fmt.Sprint(text, err)
+	}()
+	d.NextTurn().Say(fenced)
+	wantContains(t, "the call's result", <-result, fenced)
+}

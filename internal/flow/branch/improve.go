@@ -47,10 +47,13 @@ func (t *Turn) beginAttempt(ctx context.Context) error {
 			return err
 		}
 	}
-	// After a crash, a reply may come when the last attempt has been made. It is owed one.
-	unread := p.Mail != nil && slices.ContainsFunc(t.Mail, func(item store.Item) bool { return !slices.Contains(p.Mail, item.ID) })
-	if unread && (p.Stage == store.Scoring && im.Made()+1 == im.Rounds || im.Made() >= im.Rounds) {
-		im.Rounds++
+	// After a crash, a reply may come when the model has made its last attempt. It is owed one more.
+	if p.Mail != nil && slices.ContainsFunc(t.Mail, func(item store.Item) bool { return !slices.Contains(p.Mail, item.ID) }) {
+		next := im.Made() + 1
+		if p.Stage == store.Scoring {
+			next++
+		}
+		im.Rounds = max(im.Rounds, next)
 	}
 	if t.AttemptsLeft() {
 		if err := t.scoreBaseline(ctx); err != nil {
@@ -67,7 +70,10 @@ func (t *Turn) beginAttempt(ctx context.Context) error {
 			p.Mail = append(p.Mail, item.ID)
 		}
 	}
-	return t.save()
+	return t.save(func(tx *store.Tx) error {
+		tx.SaveImprovement(im)
+		return nil
+	})
 }
 
 // scoreBaseline scores the branch at the start, and again if anything but an attempt has moved it.
@@ -301,7 +307,7 @@ func (t *Turn) record(ctx context.Context, a store.Attempt, best store.Version, 
 	if a.Turn = t.Turn.ID; a.Result != store.Baseline {
 		a.Number, next.branch.Progress.Stage = t.improvement.Made()+1, store.Judged
 	}
-	next.improvement.Ledger, next.improvement.Rounds = append(slices.Clip(t.improvement.Ledger), a), max(t.improvement.Rounds, a.Number)
+	next.improvement.Ledger = append(slices.Clip(t.improvement.Ledger), a)
 	next.head, next.branch.Verified = best.Commit, best.Verified
 	next.branch.Progress.Start, next.branch.Progress.Feedback = best, gist(output)
 	var stored string

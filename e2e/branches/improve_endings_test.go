@@ -1,0 +1,25 @@
+package branches
+
+import (
+	"testing"
+
+	"agenticmail/internal/testkit/fake"
+	"agenticmail/personas"
+)
+
+func TestAReplyAfterARestartInTheLastAttemptGetsOneMore(t *testing.T) {
+	g := newGate(t)
+	s := openScored(t, personas.Persona{Verify: g.command()}, fake.Options{})
+	sent := s.improve(1, "sh score.sh")
+	s.play("Use a map.", "speed", "12\n")
+	s.Until("the attempt is verified", func() bool { return g.runs() > 0 })
+	reply := s.replyTo(sent, "Try a cache")
+	s.Restart()
+	s.Until("the attempt is verified again", func() bool { return g.runs() > 1 })
+	wantContains(t, "the status", s.Answer(s.replyTo(sent, "/status")).Text, "0 of 2 made")
+	s.write(g.dir, "open", "x")
+	turn := s.play("Add a cache.", "speed", "15\n")
+	wantContains(t, "the prompt", turn.Prompt, "Try a cache", "attempt 2 of 2")
+	wantContains(t, "the answer", s.Answer(reply).Text, "2 of 2 made, 2 kept")
+	s.wantOnly(sent.Thread, turn.Workspace, "Add a cache\nUse a map", 2)
+}

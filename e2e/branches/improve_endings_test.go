@@ -23,3 +23,15 @@ func TestAReplyAfterARestartInTheLastAttemptGetsOneMore(t *testing.T) {
 	wantContains(t, "the answer", s.Answer(reply).Text, "2 of 2 made, 2 kept")
 	s.wantOnly(sent.Thread, turn.Workspace, "Add a cache\nUse a map", 2)
 }
+
+func TestDiscardSendsALedgerThatOffersNoCommand(t *testing.T) {
+	s := openScored(t, personas.Persona{}, fake.Options{})
+	sent := s.improve(3, "sh score.sh")
+	s.play("Use a map.", "speed", "12\n")
+	s.NextTurn()
+	wantContains(t, "the answer", s.Answer(s.replyTo(sent, "/discard")).Text, "The work is discarded")
+	ledger := s.Answer(sent).Text
+	wantContains(t, "the ledger", ledger, "from 10 to 12", "+12", "being discarded")
+	wantLacks(t, "the ledger", ledger, "/merge", "retry")
+	wantEqual(t, "the branches", s.git("for-each-ref", "refs/heads/agenticmail"), "")
+}

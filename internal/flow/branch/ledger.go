@@ -144,13 +144,12 @@ func EndEarly(tx *store.Tx, o *post.Office, r store.Request, outcome store.Outco
 	if !ok {
 		return false, nil
 	}
-	return true, sendLedger(tx, o, im, r, outcome, ending{cause, outcome, r.Account})
+	return true, sendLedger(tx, o, im, r, outcome, ending{Cause: cause, Outcome: outcome, Account: r.Account})
 }
 
 // AnswerStop answers a /stop with the ledger of the improvement that it ends.
 func AnswerStop(tx *store.Tx, o *post.Office, im store.Improvement, command store.Request) error {
-	b, _ := tx.Branch(im.Lane)
-	return sendLedger(tx, o, im, command, store.Answered, ending{post.Cause{By: command.Asker}, store.Cancelled, b.Account})
+	return sendLedger(tx, o, im, command, store.Answered, ending{Cause: post.Cause{By: command.Asker}, Outcome: store.Cancelled})
 }
 
 // ending is why an improvement has ended before its last attempt.
@@ -158,6 +157,8 @@ type ending struct {
 	post.Cause
 	Outcome store.Outcome
 	Account string
+	// Discarded is set if the branch goes too.
+	Discarded bool
 }
 
 func sendLedger(tx *store.Tx, o *post.Office, im store.Improvement, r store.Request, outcome store.Outcome, why ending) error {
@@ -168,7 +169,7 @@ func sendLedger(tx *store.Tx, o *post.Office, im store.Improvement, r store.Requ
 		return err
 	}
 	s := &stored.Summary
-	s.patch = stored.Patch
+	s.patch, s.Discarded = stored.Patch, why.Discarded
 	d := s.withLedger(im, improveText("ended early", why)).draft("")
 	if err := d.Encode(); err != nil {
 		return err

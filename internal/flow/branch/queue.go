@@ -77,9 +77,20 @@ func cancelWork(tx *store.Tx, o *post.Office, b store.Branch) error {
 		if r, _ = tx.Request(r.ID); r.Outcome() != store.StillOpen {
 			continue
 		}
-		if err := settle.Cancel(tx, o, r); err != nil {
+		if err := cancel(tx, o, r); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cancel ends a request whose branch is to be discarded.
+func cancel(tx *store.Tx, o *post.Office, r store.Request) error {
+	im, ok := tx.ImprovementFor(r)
+	if !ok {
+		return settle.Cancel(tx, o, r)
+	}
+	work.CancelTurn(tx, r, "the branch is discarded")
+	work.CancelBelow(tx, r.ID)
+	return sendLedger(tx, o, im, r, store.Cancelled, ending{Discarded: true})
 }

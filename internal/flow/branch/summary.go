@@ -36,6 +36,8 @@ type summary struct {
 	// NoPatch says why none is attached.
 	NoPatch            string
 	ForAgent, ForAdmin bool
+	// Discarded is set if no command can follow, since the branch is about to go.
+	Discarded bool
 
 	change workspace.Change
 	patch  []email.Attachment

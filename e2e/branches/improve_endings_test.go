@@ -3,6 +3,9 @@ package branches
 import (
 	"testing"
 
+	"agenticmail/hosts"
+	"agenticmail/internal/admin"
+	"agenticmail/internal/admin/status"
 	"agenticmail/internal/testkit/fake"
 	"agenticmail/personas"
 )
@@ -34,4 +37,22 @@ func TestDiscardSendsALedgerThatOffersNoCommand(t *testing.T) {
 	wantContains(t, "the ledger", ledger, "from 10 to 12", "+12", "being discarded")
 	wantLacks(t, "the ledger", ledger, "/merge", "retry")
 	wantEqual(t, "the branches", s.git("for-each-ref", "refs/heads/agenticmail"), "")
+}
+
+func TestAReplyThatOutlivesTheAttemptsCommitsNoneOfTheirEdits(t *testing.T) {
+	s := openScored(t, personas.Persona{NoSteer: true}, fake.Options{Dispatcher: "backoff = '1ms'"})
+	sent, crash := s.improve(3, "sh score.sh"), hosts.Failure{Kind: hosts.Transient, Message: "it crashed"}
+	s.NextTurn().Fail(crash)
+	turn := s.NextTurn()
+	s.write(turn.Workspace, "speed", "5\n")
+	// The reply has to be there when the next turn begins.
+	fake.Do(s.Daemon, status.Pause, admin.None{})
+	turn.Fail(crash)
+	reply := s.replyTo(sent, "Add a note")
+	fake.Do(s.Daemon, status.Unpause, admin.None{})
+	s.NextTurn().Fail(crash)
+	wantContains(t, "the ledger", s.Answer(sent).Text, "any that was under way is reset")
+	s.play("Noted.", "note", "text\n")
+	s.Answer(reply)
+	wantEqual(t, "the changed files", s.git("diff", "--name-only", "main", s.change(sent.Thread).Branch), "note")
 }

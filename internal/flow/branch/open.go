@@ -75,6 +75,7 @@ func (t *Turn) clearOtherWork(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case b.Progress.Stage.OfImprovement() && !t.improving: // even a reply that had joined the attempts, and has outlived them
 	case other.Lead() == t.Request.ID && b.Progress.Stage != store.SettingAside:
 		return nil
 	case b.Progress.Stage == store.Awaiting && other.Outcome() == store.StillOpen:

@@ -1,11 +1,14 @@
 package branches
 
 import (
+	"context"
 	"testing"
 
 	"agenticmail/hosts"
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/status"
+	"agenticmail/internal/door/api"
+	"agenticmail/internal/door/terminal"
 	"agenticmail/internal/testkit/fake"
 	"agenticmail/personas"
 )
@@ -55,4 +58,30 @@ func TestAReplyThatOutlivesTheAttemptsCommitsNoneOfTheirEdits(t *testing.T) {
 	s.play("Noted.", "note", "text\n")
 	s.Answer(reply)
 	wantEqual(t, "the changed files", s.git("diff", "--name-only", "main", s.change(sent.Thread).Branch), "note")
+}
+
+func TestWhatAPersonChangesBetweenAttemptsIsKeptAndScored(t *testing.T) {
+	s := openScored(t, personas.Persona{}, fake.Options{})
+	sent, turn := s.improve(2, "sh score.sh"), s.NextTurn()
+	fake.Do(s.Daemon, status.Pause, admin.None{})
+	turn.Say("No idea.")
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	// The error is that of hanging up.
+	_ = terminal.Route.Each(ctx, api.NewClient(s.Home), terminal.Request{Account: "vesper", Thread: sent.Thread}, func(step terminal.Step) error {
+		if step.Waiting != 0 {
+			return nil
+		}
+		defer hangUp()
+		if step.Program == nil {
+			t.Fatalf("the session was not opened: %s", step.End)
+		}
+		s.write(step.Program.Dir, "speed", "30\n")
+		return nil
+	})
+	fake.Do(s.Daemon, status.Unpause, admin.None{})
+	s.play("Use a list.", "speed", "8\n")
+	s.Answer(sent)
+	wantEqual(t, "the ledger", s.ledger(sent.Thread), "baseline 10, unchanged, baseline 30, not better 8")
+	s.wantOnly(sent.Thread, turn.Workspace, "Keep the changes made at a terminal", 1)
 }

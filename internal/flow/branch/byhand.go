@@ -25,7 +25,7 @@ func (t *Turn) Enter(ctx context.Context) (Briefing, error) {
 // Leave commits what the person has changed, which the next answer then shows. If
 // the agent is in the middle of an edit, its own commit takes the changes instead.
 func (t *Turn) Leave(ctx context.Context) error {
-	if b := t.branch; b.Request != 0 && b.Progress.Stage != store.Awaiting {
+	if b := t.branch; b.Request != 0 && b.Progress.Stage != store.Awaiting && b.Progress.Stage != store.BetweenAttempts {
 		return nil
 	}
 	if err := acquire(ctx, t.guard); err != nil {

@@ -48,6 +48,8 @@ type Checker struct {
 type saved struct {
 	Record
 	Program string `json:"program"`
+	// Judged is set once any version has passed or failed, which shows that this CLI can be checked.
+	Judged bool `json:"judged,omitempty"`
 }
 
 // Last gives the record of the CLI as it is now, if there is one. It starts no process.
@@ -91,13 +93,13 @@ func (c Checker) checkUnless(ctx context.Context, stands func(Record) bool) (Rec
 	if stands(last) {
 		return last, nil
 	}
-	program, good := c.program(), c.load().Good
-	r := c.check(ctx, good)
+	program, before := c.program(), c.load()
+	r := c.check(ctx, before)
 	if ctx.Err() != nil {
 		return Record{}, ctx.Err()
 	}
 	if c.program() != program {
-		r.Result, r.Fault, r.Good = Inconclusive, "it changed during the check", good
+		r.Result, r.Fault, r.Good = Inconclusive, "it changed during the check", before.Good
 	}
 	if last.proved() && !r.proved() {
 		return r, nil // what was proved of this program still stands
@@ -106,14 +108,14 @@ func (c Checker) checkUnless(ctx context.Context, stands func(Record) bool) (Rec
 		r.Tries = last.Tries + 1
 		r.RetryAt = r.At.Add(min(max(c.Backoff, time.Second)<<min(2*last.Tries, 12), maxRetryPause))
 	}
-	if err := c.save(saved{r, program}); err != nil {
+	if err := c.save(saved{r, program, before.Judged || r.proved()}); err != nil {
 		slog.Error("cannot record a host's check", "host", c.Host.Name(), "error", err)
 	}
 	return r, nil
 }
 
-// check runs a trial. good is the last version that passed.
-func (c Checker) check(ctx context.Context, good string) Record {
+// check runs a trial. before is what the earlier ones have left.
+func (c Checker) check(ctx context.Context, before saved) Record {
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	version, err := c.Host.(hosts.Checkable).Version(ctx)
@@ -122,14 +124,14 @@ func (c Checker) check(ctx context.Context, good string) Record {
 	} else if err = c.try(ctx, version); err == nil {
 		return Record{Result: Passed, Version: version, At: time.Now(), Good: version}
 	}
-	r := Record{Result: Inconclusive, Version: version, At: time.Now(), Fault: term.Line(err.Error(), maxFault), Good: good}
+	r := Record{Result: Inconclusive, Version: version, At: time.Now(), Fault: term.Line(err.Error(), maxFault), Good: before.Good}
 	switch _, proved := errors.AsType[broken](err); {
-	case proved && (good != "" || !errors.Is(err, errOtherModel)):
+	case proved && (before.Judged || !errors.Is(err, errOtherModel)):
 		r.Result = Failed
 		return r
-	case good == "" && errors.Is(err, errNoShell):
+	case before.Good == "" && errors.Is(err, errNoShell):
 		r.Result = NoShell
-	case good == "":
+	case !before.Judged:
 		r.Result = Unproved
 	}
 	if ctx.Err() != nil {
@@ -153,7 +155,7 @@ func (c Checker) CompareVersion(ctx context.Context) {
 // Retry has the next Ensure check a CLI that holds work up.
 func (c Checker) Retry(ctx context.Context) { c.forget(ctx, Record.Holds) }
 
-// forget drops the record if it is stale, all but the last good version.
+// forget drops the record if it is stale, all but what the next check needs.
 func (c Checker) forget(ctx context.Context, stale func(Record) bool) {
 	if !stale(c.Last()) {
 		return
@@ -162,7 +164,7 @@ func (c Checker) forget(ctx context.Context, stale func(Record) bool) {
 	if err == nil {
 		defer unlock()
 		if last := c.load(); stale(last.Record) {
-			err = c.save(saved{Record: Record{Good: last.Good}})
+			err = c.save(saved{Record: Record{Good: last.Good}, Judged: last.Judged})
 		}
 	}
 	if err != nil && ctx.Err() == nil {
@@ -172,7 +174,7 @@ func (c Checker) forget(ctx context.Context, stale func(Record) bool) {
 
 // Trust records the CLI's file as passed, with no check.
 func (c Checker) Trust() error {
-	return c.save(saved{Record{Result: Passed, At: time.Now()}, c.program()})
+	return c.save(saved{Record: Record{Result: Passed, At: time.Now()}, Program: c.program()})
 }
 
 // program identifies the CLI's file, and is empty if there is nothing to check.

@@ -182,7 +182,7 @@ func TestAnInconclusiveCheckIsTriedEverLaterAndBecomesNews(t *testing.T) {
 			t.Fatalf("try %d: got %+v, and %d further starts", try, r, c.starts.Load()-starts)
 		}
 		r.RetryAt = r.At
-		if err := checker.save(saved{r, checker.program()}); err != nil {
+		if err := checker.save(saved{r, checker.program(), true}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -219,4 +219,14 @@ func TestACLIThatCannotBeScriptedRunsUnlessAnEarlierOneCouldBe(t *testing.T) {
 	ensure(t, checker, Passed)
 	c.update(t, "1.0.2", "another model")
 	ensure(t, checker, Failed)
+}
+
+func TestACLIThatHasFailedIsNotLetThroughByACheckThatProvesNothing(t *testing.T) {
+	checker, c := newChecker(t, "hidden")
+	ensure(t, checker, Failed)
+	c.flaw = "crashes"
+	checker.Retry(t.Context())
+	ensure(t, checker, Inconclusive)
+	c.update(t, "1.0.1", "crashes")
+	ensure(t, checker, Inconclusive)
 }

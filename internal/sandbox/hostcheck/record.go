@@ -17,7 +17,7 @@ const (
 	Failed Result = "failed"
 	// Inconclusive proved nothing, as when it timed out. It is tried again.
 	Inconclusive Result = "inconclusive"
-	// Unproved is a check that proved nothing, on a machine where none has ever passed.
+	// Unproved is a check that proved nothing, on a machine where none has ever passed or failed.
 	// The CLI may be a wrapper that cannot be scripted, so turns run. It stands until the CLI changes.
 	Unproved Result = "unproved"
 	// NoShell means that no sandbox has ever started on this machine. Commands are

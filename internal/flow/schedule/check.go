@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"agenticmail/hosts"
 	"agenticmail/internal/post"
 	"agenticmail/internal/sandbox"
 	"agenticmail/internal/store"
@@ -24,6 +25,9 @@ const (
 	exitCannotExecute = 126
 	exitNotFound      = 127
 )
+
+// heldPause is the wait of a run whose command is refused because its CLI has not passed its check.
+const heldPause = 5 * time.Minute
 
 // Check runs a schedule's command through run, and gives the write that sends the
 // mail or skips it. That is nil if the command was interrupted, and is to run again.
@@ -51,12 +55,21 @@ func Check(ctx context.Context, o *post.Office, s store.Schedule, run func() (sa
 		err := fault
 		switch now.CheckSince = (time.Time{}); {
 		case err != nil:
+			postponeIfHeld(tx, &now, err)
 		case result.Passed():
 			err = tx.Attempt(func(tx *store.Tx) error { return send(tx, o, &now, d) })
 		default:
 			now.Skipped = fmt.Sprint("its command ended with exit status ", result.Code)
 		}
 		return save(tx, o, &now, err)
+	}
+}
+
+// postponeIfHeld makes a run due again soon, if its command waits for a host's check as mail does.
+func postponeIfHeld(tx *store.Tx, s *store.Schedule, fault error) {
+	f, ok := errors.AsType[*hosts.Failure](fault)
+	if again := tx.Now().Add(heldPause); ok && f.Kind == hosts.Unconfined && !s.Paused && (s.NextAt.IsZero() || s.NextAt.After(again)) {
+		s.NextAt = again
 	}
 }
 

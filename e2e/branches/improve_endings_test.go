@@ -85,3 +85,21 @@ func TestWhatAPersonChangesBetweenAttemptsIsKeptAndScored(t *testing.T) {
 	wantEqual(t, "the ledger", s.ledger(sent.Thread), "baseline 10, unchanged, baseline 30, not better 8")
 	s.wantOnly(sent.Thread, turn.Workspace, "Keep the changes made at a terminal", 1)
 }
+
+func TestAReplyWhileAnAttemptWaitsForAHelperGetsAnOrdinaryTurn(t *testing.T) {
+	s := openScored(t, personas.Persona{}, fake.Options{})
+	sent, turn := s.improve(1, "sh score.sh"), s.NextTurn()
+	s.write(turn.Workspace, "speed", "5\n")
+	_, err := turn.Tool("send_email", fake.Args{"to": "assistant", "subject": "Review", "text": "Is a cache sound?"})
+	must(t, err)
+	helper := s.NextTurn()
+	turn.Say("I have asked.")
+	reply := s.replyTo(sent, "Add a note")
+	s.play("Noted.", "note", "text\n")
+	s.Answer(reply)
+	helper.Say("It is sound.")
+	s.play("No idea.")
+	s.Answer(sent)
+	wantEqual(t, "the ledger", s.ledger(sent.Thread), "baseline 10, baseline 10, unchanged")
+	s.wantOnly(sent.Thread, turn.Workspace, "Noted", 2)
+}

@@ -28,6 +28,9 @@ type Program struct {
 	// Input, if set, follows Stdin, and keeps the input open until the caller closes it.
 	Input <-chan []byte
 	Leash Leash
+	// Wrapper is set if the program only waits for its child, and would die of
+	// SIGTERM without passing it on. The child then gets that signal instead.
+	Wrapper bool
 }
 
 // Exit is how a program ended.
@@ -116,7 +119,7 @@ func (prog Program) command() (supervisor.Command, error) {
 	if err != nil {
 		return supervisor.Command{}, err
 	}
-	command := supervisor.Command{Path: path, Args: prog.Args, Env: prog.Env}
+	command := supervisor.Command{Path: path, Args: prog.Args, Env: prog.Env, Wrapper: prog.Wrapper}
 	if command.Dir, err = filepath.Abs(prog.Dir); err != nil {
 		return command, err
 	}

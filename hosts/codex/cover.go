@@ -56,6 +56,7 @@ func (h *Host) canCover(ctx context.Context) bool {
 func (c cover) around(program hosts.Program) hosts.Program {
 	if c != nil {
 		program.Path, program.Args = c[0], slices.Concat(c[1:], []string{program.Path}, program.Args)
+		program.Wrapper = true
 	}
 	return program
 }

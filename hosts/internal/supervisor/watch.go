@@ -18,8 +18,9 @@ type watch struct {
 	*server
 	tree *tree
 	// pid is the program's, from its start until it has been reaped.
-	pid    int
-	result Result
+	pid     int
+	wrapper bool
+	result  Result
 
 	// These say when the leash ends, when the program gets SIGTERM, and when
 	// everything gets SIGKILL.
@@ -94,7 +95,7 @@ func (w *watch) start(o order, lock *lockFile) error {
 	if err != nil {
 		return fmt.Errorf("exec %s in %s: %w", o.Job.Path, o.Job.Dir, err)
 	}
-	w.pid = pid
+	w.pid, w.wrapper = pid, o.Job.Wrapper
 	w.tree.groups = map[int]bool{pid: true}
 	return nil
 }
@@ -192,9 +193,21 @@ func (w *watch) markStopped() {
 // order, which it cannot do if they die under it.
 func (w *watch) terminate() {
 	if w.pid != 0 && w.kill.at.IsZero() {
-		_ = syscall.Kill(w.pid, syscall.SIGTERM)
+		_ = syscall.Kill(w.program(), syscall.SIGTERM)
 		w.kill.noLaterThan(stopGrace)
 	}
+}
+
+// program gives the pid of the program or, if that is a wrapper, of its child.
+func (w *watch) program() int {
+	if w.wrapper {
+		for _, p := range processTable() {
+			if p.Parent == w.pid {
+				return p.PID
+			}
+		}
+	}
+	return w.pid
 }
 
 // reap collects the children that have exited, and says whether none is left.

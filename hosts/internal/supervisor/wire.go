@@ -15,6 +15,8 @@ type Command struct {
 	Dir       string
 	// Lock, if not empty, is locked for as long as any of the processes live.
 	Lock string
+	// Wrapper is set if SIGTERM is for the program's child.
+	Wrapper bool
 }
 
 // Result is how a command ended.

@@ -1,9 +1,12 @@
 package acp_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +18,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if slices.Contains(os.Args, "--be-awkward") {
+	if slices.Contains(os.Args, "--be-awkward") || slices.Contains(os.Args, "acp") {
+		serveAsOpenCode()
 		fmt.Println("Welcome! This line is not JSON.")
 		a := &awkward{cancelled: make(chan struct{}), ready: make(chan struct{})}
 		a.conn = sdk.NewAgentSideConnection(a, os.Stdout, os.Stdin)
@@ -24,6 +28,35 @@ func TestMain(m *testing.M) {
 		return
 	}
 	os.Exit(m.Run())
+}
+
+// serveAsOpenCode answers at --port for a session whose last step was refused long ago.
+func serveAsOpenCode() {
+	for _, arg := range os.Args {
+		if port, ok := strings.CutPrefix(arg, "--port="); ok {
+			listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+			if err != nil {
+				panic(err)
+			}
+			go func() {
+				_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					if strings.HasSuffix(r.URL.Path, "/message") {
+						fmt.Fprint(w, `[{"info": {"role": "assistant", "time": {"created": 1}, "error": {"data": {"statusCode": 404}}}}]`)
+					} else {
+						fmt.Fprint(w, "{}")
+					}
+				}))
+			}()
+		}
+	}
+}
+
+// failAt fails the request that the test has named, as OpenCode does under load.
+func failAt(request string) error {
+	if os.Getenv("AWKWARD_FAILS") != request {
+		return nil
+	}
+	return &sdk.RequestError{Code: -32603, Message: cmp.Or(os.Getenv("AWKWARD_SAYS"), "Internal error: OpenCode service failure")}
 }
 
 // awkward is an agent, on the SDK's own connection, with the habits that were seen
@@ -59,7 +92,7 @@ func (a *awkward) NewSession(_ context.Context, r sdk.NewSessionRequest) (sdk.Ne
 		return sdk.NewSessionResponse{}, sdk.NewAuthRequired(nil)
 	}
 	a.session, a.servers, a.model = sdk.SessionId("not a UUID "+rand.Text()), r.McpServers, "usual"
-	return sdk.NewSessionResponse{SessionId: a.session, ConfigOptions: a.options()}, os.WriteFile(a.file(string(a.session)), nil, 0o600)
+	return sdk.NewSessionResponse{SessionId: a.session, ConfigOptions: a.options()}, cmp.Or(failAt("new"), os.WriteFile(a.file(string(a.session)), nil, 0o600))
 }
 
 // LoadSession replays more updates than the SDK's connection would queue.
@@ -76,7 +109,7 @@ func (a *awkward) SetSessionConfigOption(_ context.Context, r sdk.SetSessionConf
 	if a.model = r.ValueId.Value; r.ValueId.ConfigId != "brain" || a.model != "small" {
 		return sdk.SetSessionConfigOptionResponse{}, sdk.NewInvalidParams(nil)
 	}
-	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.options()}, nil
+	return sdk.SetSessionConfigOptionResponse{ConfigOptions: a.options()}, failAt("option")
 }
 
 func (a *awkward) Cancel(context.Context, sdk.CancelNotification) error {
@@ -125,7 +158,7 @@ func (a *awkward) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptRe
 			say(fmt.Sprint("; ", server.Http.Name, " ", server.Http.Headers[0].Value))
 		}
 	}
-	return result, nil
+	return result, failAt("prompt")
 }
 
 // run asks first, with options whose ids say nothing, and ends the turn at a refusal.

@@ -189,13 +189,15 @@ func (c *conversation) choose(options []sdk.SessionConfigOption, category sdk.Se
 	choice := sdk.SetSessionConfigOptionValueId{SessionId: c.session.Theirs, ConfigId: options[i].Select.Id, Value: sdk.SessionConfigValueId(value)}
 	call(c, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionRequest{ValueId: &choice}, func(err *sdk.RequestError) {
 		refusal := fmt.Sprintf("%s does not take the %s %q: %s", c.host.cli.Title, what, value, wordsOf(err))
-		if category == sdk.SessionConfigOptionCategoryModel {
+		switch {
+		case category != sdk.SessionConfigOptionCategoryModel: // roles name an effort whatever the model
+			c.stream.Emit(hosts.Warning, refusal)
+			next(options)
+		case err.Code != invalidParams:
+			c.refused(err)
+		default:
 			c.stream.Abort(clirun.Reject(clirun.SettingsFix, "%s", refusal))
-			return
 		}
-		// Roles name an effort whatever the model.
-		c.stream.Emit(hosts.Warning, refusal)
-		next(options)
 	}, func(r sdk.SetSessionConfigOptionResponse) { next(r.ConfigOptions) })
 }
 

@@ -1,6 +1,7 @@
 package acp_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ type rig struct {
 	opts   hosts.Options
 	turn   hosts.Turn
 	events []hosts.Event
+	// host, if set, runs the turns, and not a new host for opts.
+	host *acp.Host
 	// stopAt, if set, is the kind of event at which the turn is stopped.
 	stopAt hosts.EventKind
 }
@@ -62,7 +65,7 @@ func (r *rig) try(prompt string) hosts.Outcome {
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
 	r.turn.Prompt, r.turn.Scratch, r.events = prompt, r.TempDir(), nil
-	acp.New(r.opts).Run(ctx, r.turn, func(e hosts.Event) {
+	cmp.Or(r.host, acp.New(r.opts)).Run(ctx, r.turn, func(e hosts.Event) {
 		if r.events = append(r.events, e); e.Kind == r.stopAt {
 			stop()
 		} else if e.Kind == hosts.SessionKnown {

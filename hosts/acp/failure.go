@@ -15,8 +15,8 @@ import (
 	"agenticmail/hosts/internal/clirun"
 )
 
-// authRequired is the protocol's error for a CLI that is signed out.
-const authRequired = -32000
+// The protocol's errors for a CLI that is signed out, and for a request that is wrong.
+const authRequired, invalidParams = -32000, -32602
 
 // The protocol has no kinds of failure, so they are read from the services' words.
 var (

@@ -37,6 +37,7 @@ type monitor struct {
 	session sdk.SessionId
 	// before is what the session had used when the turn began.
 	before hosts.Usage
+	began  time.Time
 	// busy is set once the session has taken the prompt.
 	busy    bool
 	retried time.Time
@@ -93,7 +94,7 @@ func (m *monitor) begin(session sdk.SessionId, tools bool) (err error) {
 	if m == nil {
 		return nil
 	}
-	m.session = session
+	m.session, m.began = session, time.Now()
 	if m.before, err = m.used(finalWait); err != nil {
 		return fmt.Errorf("OpenCode does not say what its session has used: %w", err)
 	}
@@ -203,13 +204,13 @@ func (m *monitor) confirm(wait time.Duration, live *clirun.Live, failed bool) {
 	}
 }
 
-// status gives the HTTP status with which the model's service refused the last step, or 0.
+// status gives the HTTP status with which the model's service refused this turn's last step, or 0.
 func (m *monitor) status() int {
 	if m == nil {
 		return 0
 	}
 	for _, message := range slices.Backward(m.latest(finalWait)) {
-		if message.Info.Role == "assistant" {
+		if message.Info.Role == "assistant" && message.Info.Time.Created >= m.began.UnixMilli() {
 			return message.Info.Error.Data.StatusCode
 		}
 	}

@@ -1,0 +1,20 @@
+package acp_test
+
+import (
+	"testing"
+
+	"agenticmail/hosts"
+	"agenticmail/hosts/acp"
+)
+
+func (r *rig) setenv(entries ...string) { r.opts.Env = append(r.opts.Env, entries...) }
+
+func TestAPassingFaultOfOpenCodeIsTriedAgain(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.opts.Custom, r.turn.Model = nil, "small"
+	for _, request := range []string{"new", "option", "prompt"} {
+		r.setenv("AWKWARD_FAILS=" + request)
+		r.host, r.turn.Session = acp.OpenCode(r.opts).Host, ""
+		r.fail("say Hello", hosts.Transient, "service failure")
+	}
+}

@@ -102,7 +102,7 @@ func (a *awkward) LoadSession(ctx context.Context, r sdk.LoadSessionRequest) (sd
 		a.send(ctx, sdk.UpdateAgentMessageText("An old answer."))
 	}
 	_, err := os.Stat(a.file(string(a.session)))
-	return sdk.LoadSessionResponse{}, err
+	return sdk.LoadSessionResponse{}, cmp.Or(failAt("load"), err)
 }
 
 func (a *awkward) SetSessionConfigOption(_ context.Context, r sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {

@@ -147,10 +147,20 @@ func (c *conversation) open(hello sdk.InitializeResponse) {
 
 func (c *conversation) refused(err *sdk.RequestError) { c.stream.Abort(c.host.classify(err)) }
 
+// notLoaded gives a session a second chance, since the CLIs have one error for a lost session and for a passing fault.
 func (c *conversation) notLoaded(err *sdk.RequestError) {
 	failure := c.host.classify(err)
-	if err.Code != authRequired {
+	switch {
+	case slices.Contains([]hosts.FailureKind{hosts.Unavailable, hosts.Limited, hosts.Outage}, failure.Kind):
+	case c.session.FailedToLoad:
 		failure = lost("%s", failure.Message)
+	default:
+		c.session.FailedToLoad = true
+		failure = &hosts.Failure{Kind: hosts.Transient, Message: failure.Message}
+		if err := c.session.save(); err != nil {
+			c.stream.Abort(err)
+			return
+		}
 	}
 	c.stream.Abort(failure)
 }
@@ -160,8 +170,8 @@ func (c *conversation) opened(id sdk.SessionId, options []sdk.SessionConfigOptio
 		c.stream.Abort(fmt.Errorf("%s gave its session no id", c.host.cli.Title))
 		return
 	}
-	if c.session.Theirs == "" {
-		c.session.Theirs = id
+	if c.session.Theirs == "" || c.session.FailedToLoad {
+		c.session.Theirs, c.session.FailedToLoad = id, false
 		if err := c.session.save(); err != nil {
 			c.stream.Abort(err)
 			return

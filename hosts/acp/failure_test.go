@@ -18,3 +18,18 @@ func TestAPassingFaultOfOpenCodeIsTriedAgain(t *testing.T) {
 		r.fail("say Hello", hosts.Transient, "service failure")
 	}
 }
+
+func TestASessionIsLostOnlyIfItFailsToLoadTwiceInARow(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.answer("say Hello")
+	r.setenv("AWKWARD_FAILS=load")
+	r.fail("say Hello", hosts.Transient, "service failure")
+	r.setenv("AWKWARD_FAILS=")
+	r.answer("say Hello")
+
+	r.setenv("AWKWARD_FAILS=load", "AWKWARD_SAYS=fetch failed")
+	r.fail("say Hello", hosts.Outage)
+	r.setenv("AWKWARD_SAYS=Invalid session identifier")
+	r.fail("say Hello", hosts.Transient)
+	r.fail("say Hello", hosts.SessionLost, "Invalid session")
+}

@@ -29,6 +29,8 @@ type record struct {
 	Workspace string        `json:"workspace"`
 	// Jailed is set once a turn below Full has had the session's files.
 	Jailed bool `json:"jailed"`
+	// FailedToLoad is set if the CLI refused the session when it was last asked for it.
+	FailedToLoad bool `json:"failedToLoad,omitempty"`
 }
 
 const recordFile = "session.json"

@@ -25,9 +25,10 @@ var (
 
 	tooLong   = regexp.MustCompile(`(?i)context.(length|window|overflow)|prompt is too long|too large to compact|exceeds the maximum number of tokens`)
 	noCredit  = regexp.MustCompile(`(?i)\bcredits?\b|billing|insufficient.(quota|balance|funds)`)
-	signedOut = regexp.MustCompile(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden`)
+	signedOut = regexp.MustCompile(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden|invalid_grant|token refresh`)
+	capped    = regexp.MustCompile(`(?i)usage.limit`)
 	limited   = regexp.MustCompile(`(?i)\b429\b|rate.limit|usage.limit|quota|too many requests|resource.exhausted`)
-	away      = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|cannot connect|fetch failed|timed out`)
+	away      = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|(cannot|unable to) connect|connection error|fetch failed|timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b`)
 )
 
 // classify gives the kind of a request's failure. Gemini CLI uses the service's HTTP status as the code.
@@ -49,9 +50,12 @@ func (h *Host) serviceFailure(status int, message string) *hosts.Failure {
 	failure := &hosts.Failure{Kind: hosts.Transient, Message: message}
 	says := func(words *regexp.Regexp) bool { return status == 0 && words.MatchString(message) }
 	switch {
+	// A spending cap may come as a 400.
+	case status == http.StatusTooManyRequests, capped.MatchString(message):
+		failure.Kind = hosts.Limited
 	case status == http.StatusRequestEntityTooLarge, tooLong.MatchString(message):
 		failure.Kind = hosts.ContextFull
-	case status == http.StatusTooManyRequests, says(limited):
+	case says(limited):
 		failure.Kind = hosts.Limited
 	case status == http.StatusPaymentRequired, status < 500 && noCredit.MatchString(message):
 		failure.Kind, failure.Fix = hosts.Unavailable, "Add credit to the account that "+h.cli.Title+" uses, or change its plan."

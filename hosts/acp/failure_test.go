@@ -33,3 +33,19 @@ func TestASessionIsLostOnlyIfItFailsToLoadTwiceInARow(t *testing.T) {
 	r.fail("say Hello", hosts.Transient)
 	r.fail("say Hello", hosts.SessionLost, "Invalid session")
 }
+
+func TestTheServicesFaultsAreNotTheMails(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.fail("say Error: 400 You have reached your specified API usage limits", hosts.Limited)
+	r.fail("say Error: 400 invalid_grant", hosts.Unavailable, "Sign in")
+	r.fail("say Error: 429 Too many tokens a minute for this context window", hosts.Limited)
+	for words, kind := range map[string]hosts.FailureKind{
+		"Token refresh failed: 400":                                  hosts.Unavailable,
+		"Unable to connect. Is the computer able to access the url?": hosts.Outage,
+		"getaddrinfo ENOTFOUND example.test":                         hosts.Outage,
+		"read ECONNRESET":                                            hosts.Outage,
+	} {
+		r.setenv("AWKWARD_FAILS=prompt", "AWKWARD_SAYS="+words)
+		r.fail("say Hello", kind)
+	}
+}

@@ -80,7 +80,7 @@ func (a *awkward) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initia
 }
 
 func (a *awkward) options() []sdk.SessionConfigOption {
-	offered := sdk.SessionConfigSelectOptionsUngrouped{{Name: "Usual", Value: "usual"}, {Name: "Small", Value: "small"}}
+	offered := sdk.SessionConfigSelectOptionsUngrouped{{Name: "Usual", Value: "usual"}, {Name: "Small", Value: "small"}, {Name: "Far", Value: "known/far"}}
 	return []sdk.SessionConfigOption{{Select: &sdk.SessionConfigOptionSelect{
 		Id: "brain", Name: "Brain", Type: "select", Category: new(sdk.SessionConfigOptionCategoryModel), CurrentValue: a.model,
 		Options: sdk.SessionConfigSelectOptions{Ungrouped: &offered},

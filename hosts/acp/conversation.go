@@ -198,6 +198,7 @@ func (c *conversation) choose(options []sdk.SessionConfigOption, category sdk.Se
 	}
 	choice := sdk.SetSessionConfigOptionValueId{SessionId: c.session.Theirs, ConfigId: options[i].Select.Id, Value: sdk.SessionConfigValueId(value)}
 	call(c, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionRequest{ValueId: &choice}, func(err *sdk.RequestError) {
+		provider, _, hasProvider := strings.Cut(value, "/")
 		refusal := fmt.Sprintf("%s does not take the %s %q: %s", c.host.cli.Title, what, value, wordsOf(err))
 		switch {
 		case category != sdk.SessionConfigOptionCategoryModel: // roles name an effort whatever the model
@@ -205,10 +206,24 @@ func (c *conversation) choose(options []sdk.SessionConfigOption, category sdk.Se
 			next(options)
 		case err.Code != invalidParams:
 			c.refused(err)
+		case hasProvider && !offers(options[i].Select.Options, provider+"/"): // OpenCode lists only those that it is signed in to
+			c.stream.Abort(&hosts.Failure{
+				Kind: hosts.Unavailable, Message: fmt.Sprintf("%s offers no model of the provider %q", c.host.cli.Title, provider),
+				Fix: c.host.cli.SignInFix() + " Or correct the model of " + c.turn.Account + ".",
+			})
 		default:
 			c.stream.Abort(clirun.Reject(clirun.SettingsFix, "%s", refusal))
 		}
 	}, func(r sdk.SetSessionConfigOptionResponse) { next(r.ConfigOptions) })
+}
+
+// offers reports whether one of the choices begins with prefix.
+func offers(choices sdk.SessionConfigSelectOptions, prefix string) bool {
+	all := orZero(choices.Ungrouped)
+	for _, group := range orZero(choices.Grouped) {
+		all = append(all, group.Options...)
+	}
+	return slices.ContainsFunc(all, func(o sdk.SessionConfigSelectOption) bool { return strings.HasPrefix(string(o.Value), prefix) })
 }
 
 func (c *conversation) start() {

@@ -49,3 +49,11 @@ func TestTheServicesFaultsAreNotTheMails(t *testing.T) {
 		r.fail("say Hello", kind)
 	}
 }
+
+func TestAModelWhoseProviderIsSignedOutWaits(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.turn.Model = "other/far"
+	r.fail("say Hello", hosts.Unavailable, `"other"`, "Sign in", "model")
+	r.turn.Session, r.turn.Model = "", "known/mistyped"
+	r.fail("say Hello", hosts.Rejected, "mistyped")
+}

@@ -57,3 +57,10 @@ func TestAModelWhoseProviderIsSignedOutWaits(t *testing.T) {
 	r.turn.Session, r.turn.Model = "", "known/mistyped"
 	r.fail("say Hello", hosts.Rejected, "mistyped")
 }
+
+func TestAJailThatIsKilledAsItIsTriedCostsOnlyARetry(t *testing.T) {
+	r := newRig(t, hosts.ReadOnly)
+	r.write("bin/bwrap", "#!/bin/sh\nkill $$")
+	r.setenv("PATH=" + r.dir + "/bin")
+	r.fail("say Hello", hosts.Transient, "bwrap")
+}

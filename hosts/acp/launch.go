@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"agenticmail/hosts/internal/bubblewrap"
 	"agenticmail/hosts/internal/clirun"
 	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/sys/proc"
 )
 
 // launch is how the CLI is started for one turn. An agent's prepare fills it in,
@@ -99,6 +101,10 @@ func (l *launch) enterJail(ctx context.Context) (err error) {
 		return clirun.Reject("Allow it with "+set+" --network` and no domains, or choose another host.", "%s; this account does not have the network", l.host.WhyNetwork())
 	}
 	if err := l.host.needJail(ctx); err != nil {
+		// It was killed for being slow, or the machine is short of something. That proves nothing.
+		if exit, ran := errors.AsType[*exec.ExitError](err); ran && !exit.Exited() || proc.Shortage(err) != "" {
+			return err
+		}
 		return clirun.Reject("Fix that, or do without a sandbox: "+set+" --access full`.", "%v", err)
 	}
 	l.turn, err = l.host.confined(l.turn, &l.guard)

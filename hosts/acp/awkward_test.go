@@ -134,6 +134,9 @@ func (a *awkward) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptRe
 	case verb == "run":
 		say("Let me see.")
 		say(a.run(ctx, rest))
+	case verb == "tidy":
+		say(rest)
+		a.run(ctx, "true")
 	case verb == "stop":
 		result.StopReason = sdk.StopReason(rest)
 	case verb == "flood":

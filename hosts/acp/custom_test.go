@@ -230,3 +230,10 @@ func TestBelowFullATurnNeedsTheNetworkAndTheJail(t *testing.T) {
 	r.turn.Access = hosts.Full
 	r.has(r.answer("say Hello"), "Hello")
 }
+
+func TestAnAnswerIsKeptIfOnlyAToolFollowsIt(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	if got := r.answer("tidy It is 42."); got != "It is 42." || !slices.Equal(r.texts(hosts.Message), []string{got}) {
+		t.Errorf("got %q; events: %+v", got, r.events)
+	}
+}

@@ -23,6 +23,8 @@ type report struct {
 	text      strings.Builder
 	messageID sdk.MessageId
 	thinking  bool
+	// last is the latest message that has ended, unless it is among earlier.
+	last string
 	// earlier are the final messages after which a follow-up made it go on.
 	earlier []string
 	steered bool
@@ -63,7 +65,7 @@ func (r *report) update(u sdk.SessionUpdate) {
 func (r *report) say(chunk *sdk.SessionUpdateAgentMessageChunk) {
 	if id := orZero(chunk.MessageId); id != r.messageID {
 		if said := r.flush(); said != "" && r.steered {
-			r.earlier = append(r.earlier, said)
+			r.earlier, r.last = append(r.earlier, said), ""
 		}
 		r.messageID = id
 	}
@@ -92,6 +94,7 @@ func (r *report) think(text string) {
 func (r *report) flush() string {
 	said := strings.TrimSpace(r.text.String())
 	if r.text.Reset(); said != "" {
+		r.last = said
 		r.stream.Emit(hosts.Message, said)
 	}
 	return said
@@ -147,7 +150,8 @@ func (t *toolCall) event() (hosts.EventKind, string) {
 
 // outcome takes the result's usage for the turn's: a CLI that counts from its own start has run no other.
 func (r *report) outcome(usage *sdk.Usage) hosts.Outcome {
-	outcome := hosts.Outcome{Text: r.flush()}
+	r.flush()
+	outcome := hosts.Outcome{Text: r.last}
 	if len(r.earlier) > 0 {
 		outcome.Steering = &hosts.Steering{Earlier: r.earlier}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -137,6 +138,8 @@ func (a *awkward) Prompt(ctx context.Context, r sdk.PromptRequest) (sdk.PromptRe
 	case verb == "tidy":
 		say(rest)
 		a.run(ctx, "true")
+	case verb == "count":
+		return result, json.Unmarshal([]byte(rest), result.Usage)
 	case verb == "stop":
 		result.StopReason = sdk.StopReason(rest)
 	case verb == "flood":

@@ -237,3 +237,15 @@ func TestAnAnswerIsKeptIfOnlyAToolFollowsIt(t *testing.T) {
 		t.Errorf("got %q; events: %+v", got, r.events)
 	}
 }
+
+func TestThoughtAndCachedTokensAreCountedOnce(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	// Of 100 in and 10 out, with 20 cached and 4 of thought, the total tells which are counted apart.
+	for total, want := range map[string][2]int64{"110": {100, 10}, "114": {100, 14}, "130": {120, 10}, "134": {120, 14}} {
+		r.turn.Session = ""
+		got := r.try(`count {"inputTokens": 100, "outputTokens": 10, "cachedReadTokens": 20, "thoughtTokens": 4, "totalTokens": ` + total + "}").Usage
+		if got != (hosts.Usage{InputTokens: want[0], CachedTokens: 20, OutputTokens: want[1]}) {
+			t.Errorf("with a total of %s, got %+v", total, got)
+		}
+	}
+}

@@ -161,12 +161,15 @@ func (r *report) outcome(usage *sdk.Usage) hosts.Outcome {
 	return outcome
 }
 
-// usageOf goes by the total to tell whether a CLI counts cached tokens as input.
+// usageOf goes by the total to tell whether a CLI counts cached tokens as input, and thought as output.
 func usageOf(u sdk.Usage) hosts.Usage {
-	read, written, thought := orZero(u.CachedReadTokens), orZero(u.CachedWriteTokens), orZero(u.ThoughtTokens)
-	used := hosts.Usage{InputTokens: u.InputTokens, CachedTokens: read, OutputTokens: u.OutputTokens + thought}
-	if u.TotalTokens >= used.Tokens()+read+written {
-		used.InputTokens += read + written
+	used := hosts.Usage{InputTokens: u.InputTokens, CachedTokens: orZero(u.CachedReadTokens), OutputTokens: u.OutputTokens}
+	cached, thought := used.CachedTokens+orZero(u.CachedWriteTokens), orZero(u.ThoughtTokens)
+	if apart := u.TotalTokens - used.Tokens(); apart == cached || apart >= cached+thought {
+		used.InputTokens += cached
+	}
+	if u.TotalTokens != used.Tokens() {
+		used.OutputTokens += thought
 	}
 	return used
 }

@@ -249,3 +249,16 @@ func TestThoughtAndCachedTokensAreCountedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestNewSettingsAreSetAsideUnderAFreeName(t *testing.T) {
+	r := newRig(t, hosts.WorkspaceWrite)
+	r.write("workspace/.mcp.json.proposed", "mine")
+	r.write("workspace/opencode.jsonc", "mine")
+	r.answer("run mkdir opencode.json.proposed; echo planted | tee .mcp.json opencode.json opencode.jsonc")
+	r.has(strings.Join(r.texts(hosts.Warning), ""), "renamed .mcp.json.2.proposed", "renamed opencode.json.2.proposed")
+	r.turn.Session, r.turn.Access = "", hosts.Full
+	const want = "It printed: .mcp.json.2.proposed:planted .mcp.json.proposed:mine opencode.json.2.proposed:planted opencode.jsonc:mine"
+	if got := r.answer("run echo $(grep -r . $(ls -A) | sort)"); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -72,11 +72,11 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 	rules := clirun.RulesOf(turn)
 	for _, name := range slices.Concat(settingsFolders, folders, settingsFiles) {
 		path := filepath.Join(turn.Workspace, name)
-		switch _, missing := os.Lstat(path); {
+		switch {
 		case rules.At(path) != clirun.Write:
 		case !slices.Contains(settingsFiles, name):
 			g.held, err = append(g.held, path), errors.Join(err, placeholders.hold(path))
-		case missing != nil:
+		case !taken(path):
 			g.absent = append(g.absent, path)
 		}
 		// A link in the repository must not open what is hidden.
@@ -90,11 +90,20 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 // setAside renames the settings files that have appeared, and says so.
 func (g *guard) setAside() (remarks []string) {
 	for _, path := range g.absent {
-		if os.Rename(path, path+".proposed") == nil {
-			remarks = append(remarks, fmt.Sprintf("%[1]s can run commands outside the sandbox, so it was renamed %[1]s.proposed", filepath.Base(path)))
+		aside := path + ".proposed"
+		for n := 2; taken(aside); n++ {
+			aside = fmt.Sprintf("%s.%d.proposed", path, n)
+		}
+		if os.Rename(path, aside) == nil {
+			remarks = append(remarks, fmt.Sprintf("%s can run commands outside the sandbox, so it was renamed %s", filepath.Base(path), filepath.Base(aside)))
 		}
 	}
 	return remarks
+}
+
+func taken(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (g *guard) release() {

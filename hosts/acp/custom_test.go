@@ -262,3 +262,13 @@ func TestNewSettingsAreSetAsideUnderAFreeName(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestEveryFolderOfOpenCodesSettingsIsSecretAndVouchesForNoWorkspace(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.opts.Custom = nil
+	r.setenv("OPENCODE_CONFIG_DIR="+r.dir+"/settings", "OPENCODE_CONFIG="+r.write("workspace/mine.json", "{}"))
+	r.host = acp.OpenCode(r.opts).Host
+	r.has(strings.Join(r.host.Secrets().Paths, " "), r.dir+"/settings", r.dir+"/home/.opencode")
+	plugin := r.write("workspace/.opencode/plugin/a.js", "")
+	r.fail("say Hello", hosts.Rejected, filepath.Dir(plugin))
+}

@@ -43,7 +43,7 @@ var openCodeKeys = []string{"OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCO
 
 func (openCode) secrets(env clirun.Env) hosts.Secrets {
 	dirs := xdgFolders(env, "opencode")
-	paths := []string{dirs.config, dirs.data, dirs.state, dirs.cache}
+	paths := append(openCodeConfigDirs(env), dirs.data, dirs.state, dirs.cache)
 	if file := env.Get("OPENCODE_CONFIG"); file != "" {
 		paths = append(paths, file)
 	}

@@ -21,10 +21,8 @@ import (
 // shutOutProject covers what the CLI would run from the workspace and the folders
 // above it. With full access nothing can be covered, so the turn is refused.
 func (l *launch) shutOutProject() error {
-	users := []string{fspath.Real(l.user.Get("HOME"))}
-	for _, path := range l.host.Secrets().Paths {
-		users = append(users, fspath.Real(filepath.Dir(path)))
-	}
+	// What is in these two is the user's own.
+	users := []string{fspath.Real(l.user.Get("HOME")), fspath.Real(filepath.Dir(geminiUserDir(l.user)))}
 	var found []string
 	for dir, last := l.turn.Workspace, ""; dir != last; dir, last = filepath.Dir(dir), dir {
 		if !slices.Contains(users, dir) {

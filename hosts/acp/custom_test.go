@@ -272,3 +272,18 @@ func TestEveryFolderOfOpenCodesSettingsIsSecretAndVouchesForNoWorkspace(t *testi
 	plugin := r.write("workspace/.opencode/plugin/a.js", "")
 	r.fail("say Hello", hosts.Rejected, filepath.Dir(plugin))
 }
+
+// A second prompt would cancel the first. And a process that lived on would add up the
+// tokens of its turns, and use one session's token for another's tools.
+func TestATurnHasOnePromptAndAProcessOfItsOwn(t *testing.T) {
+	r := newRig(t, hosts.Full)
+	r.host = acp.New(r.opts)
+	for _, host := range []hosts.Host{r.host, acp.Gemini(r.opts)} {
+		if _, steers := host.(hosts.Steerer); steers {
+			t.Errorf("%s takes follow-ups", host.Name())
+		}
+	}
+	if first, second := r.answer("run echo $PPID"), r.answer("run echo $PPID"); first == second {
+		t.Errorf("both turns ran in one process: %s", first)
+	}
+}

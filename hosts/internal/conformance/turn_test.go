@@ -89,6 +89,7 @@ func TestToolsAreReachedPastAProxy(t *testing.T) {
 		proxy := httptest.NewServer(http.NotFoundHandler())
 		defer proxy.Close()
 		r.setenv("HTTP_PROXY", proxy.URL)
+		r.unsetenv("NO_PROXY")
 		r.giveTools()
 		r.turn.Access = hosts.ReadOnly
 		request := r.run(model.Tool("greet", map[string]string{"name": "Ada"}))

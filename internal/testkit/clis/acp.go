@@ -49,6 +49,8 @@ func WithACP(env []string, dir, modelURL string) ([]string, error) {
 		}
 	}
 	return append(env,
+		// Whatever else they would download, such as ripgrep, is asked of the scripted model, which refuses.
+		"HTTPS_PROXY="+modelURL, "NO_PROXY=127.0.0.1,localhost", "npm_config_registry="+modelURL,
 		"GEMINI_API_KEY="+GeminiKey, "GOOGLE_GEMINI_BASE_URL="+modelURL,
 		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1"), nil
 }

@@ -277,9 +277,7 @@ func (c *conversation) finish(usage *sdk.Usage, failure *hosts.Failure) {
 		failure = clirun.Stopped()
 	}
 	outcome := c.report.outcome(usage)
-	if used, ok := c.monitor.end(c.live, failure != nil); ok {
-		outcome.Usage = used
-	}
+	c.monitor.end(c.live, &outcome, failure != nil)
 	if outcome.Failure = failure; failure != nil {
 		outcome.Text = ""
 	}
@@ -317,7 +315,6 @@ func (c *conversation) Steerable() bool { return c.prompts > 0 && c.monitor.stee
 func (c *conversation) Steer(id, text string, images []clirun.Image) {
 	text = asText(text)
 	c.monitor.expect(id, text)
-	c.report.steered = true
 	c.prompt(text, images)
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -43,6 +44,8 @@ type monitor struct {
 	retried time.Time
 	// followUp is the one that is sent and not yet confirmed.
 	followUp *followUp
+	// earlier are the final messages after which a follow-up made the agent go on.
+	earlier []string
 }
 
 type followUp struct {
@@ -155,14 +158,18 @@ func (m *monitor) poll(stream *clirun.Stream, live *clirun.Live) *hosts.Failure 
 	return failure
 }
 
-// end gives what the turn has used, and settles its follow-up.
-func (m *monitor) end(live *clirun.Live, failed bool) (hosts.Usage, bool) {
+// end settles the turn's follow-up, and completes its outcome.
+func (m *monitor) end(live *clirun.Live, outcome *hosts.Outcome, failed bool) {
 	if m == nil {
-		return hosts.Usage{}, false
+		return
 	}
 	m.confirm(finalWait, live, failed)
-	used, err := m.used(finalWait)
-	return used, err == nil
+	if earlier := slices.DeleteFunc(m.earlier, func(said string) bool { return said == "" || said == outcome.Text }); len(earlier) > 0 {
+		outcome.Steering = &hosts.Steering{Earlier: earlier}
+	}
+	if used, err := m.used(finalWait); err == nil {
+		outcome.Usage = used
+	}
 }
 
 // steerable allows one follow-up at a time, and none before the prompt, which keeps them in order.
@@ -176,10 +183,24 @@ func (m *monitor) expect(id, text string) {
 type storedMessage struct {
 	Info struct {
 		ID, Role, ParentID string
+		Agent, Finish      string
 		Time               struct{ Created int64 }
 		Error              struct{ Data struct{ StatusCode int } }
 	}
-	Parts []struct{ Text string }
+	Parts []storedPart
+}
+
+type storedPart struct{ Type, Text string }
+
+// finalText is empty unless the model ended its turn with this message.
+func (s storedMessage) finalText() string {
+	var text strings.Builder
+	for _, part := range s.Parts {
+		if part.Type == "text" && s.Info.Finish == "stop" && s.Info.Agent != "compaction" {
+			text.WriteString(part.Text)
+		}
+	}
+	return strings.TrimSpace(text.String())
 }
 
 func (m *monitor) latest(wait time.Duration) (messages []storedMessage) {
@@ -196,12 +217,28 @@ func (m *monitor) confirm(wait time.Duration, live *clirun.Live, failed bool) {
 	}
 	messages := m.latest(wait)
 	i := slices.IndexFunc(messages, func(s storedMessage) bool {
-		return s.Info.Role == "user" && s.Info.Time.Created >= m.followUp.sent.UnixMilli() && slices.Contains(s.Parts, struct{ Text string }{m.followUp.text})
+		return s.Info.Role == "user" && s.Info.Time.Created >= m.followUp.sent.UnixMilli() && slices.Contains(s.Parts, storedPart{"text", m.followUp.text})
 	})
-	if i >= 0 && (failed || slices.ContainsFunc(messages, func(s storedMessage) bool { return s.Info.ParentID == messages[i].Info.ID })) {
-		live.Confirm(m.followUp.id)
-		m.followUp = nil
+	if i < 0 {
+		return
 	}
+	answer := slices.IndexFunc(messages, func(s storedMessage) bool { return s.Info.ParentID == messages[i].Info.ID })
+	if answer < 0 && !failed {
+		return
+	}
+	m.earlier = append(m.earlier, m.lastStep(messages[:max(answer, 0)]).finalText())
+	live.Confirm(m.followUp.id)
+	m.followUp = nil
+}
+
+// lastStep finds this turn's last message from the model, or gives an empty one.
+func (m *monitor) lastStep(messages []storedMessage) storedMessage {
+	for _, message := range slices.Backward(messages) {
+		if message.Info.Role == "assistant" && message.Info.Time.Created >= m.began.UnixMilli() {
+			return message
+		}
+	}
+	return storedMessage{}
 }
 
 // status gives the HTTP status with which the model's service refused this turn's last step, or 0.
@@ -209,10 +246,5 @@ func (m *monitor) status() int {
 	if m == nil {
 		return 0
 	}
-	for _, message := range slices.Backward(m.latest(finalWait)) {
-		if message.Info.Role == "assistant" && message.Info.Time.Created >= m.began.UnixMilli() {
-			return message.Info.Error.Data.StatusCode
-		}
-	}
-	return 0
+	return m.lastStep(m.latest(finalWait)).Info.Error.Data.StatusCode
 }

@@ -23,11 +23,8 @@ type report struct {
 	text      strings.Builder
 	messageID sdk.MessageId
 	thinking  bool
-	// last is the latest message that has ended, unless it is among earlier.
+	// last is the latest message that has ended.
 	last string
-	// earlier are the final messages after which a follow-up made it go on.
-	earlier []string
-	steered bool
 
 	// estimates takes the context's size at each step for that step's tokens, until
 	// the result has the true count. step is the current one's, and steps the others'.
@@ -64,9 +61,7 @@ func (r *report) update(u sdk.SessionUpdate) {
 
 func (r *report) say(chunk *sdk.SessionUpdateAgentMessageChunk) {
 	if id := orZero(chunk.MessageId); id != r.messageID {
-		if said := r.flush(); said != "" && r.steered {
-			r.earlier, r.last = append(r.earlier, said), ""
-		}
+		r.flush()
 		r.messageID = id
 	}
 	// Gemini CLI begins a message again when its stream has broken.
@@ -90,14 +85,13 @@ func (r *report) think(text string) {
 	}
 }
 
-// flush reports the message that has ended, and gives it.
-func (r *report) flush() string {
+// flush reports the message that has ended.
+func (r *report) flush() {
 	said := strings.TrimSpace(r.text.String())
 	if r.text.Reset(); said != "" {
 		r.last = said
 		r.stream.Emit(hosts.Message, said)
 	}
-	return said
 }
 
 func (r *report) permitted(t sdk.ToolCallUpdate) {
@@ -152,9 +146,6 @@ func (t *toolCall) event() (hosts.EventKind, string) {
 func (r *report) outcome(usage *sdk.Usage) hosts.Outcome {
 	r.flush()
 	outcome := hosts.Outcome{Text: r.last}
-	if len(r.earlier) > 0 {
-		outcome.Steering = &hosts.Steering{Earlier: r.earlier}
-	}
 	if usage != nil {
 		outcome.Usage = usageOf(*usage)
 	}

@@ -182,8 +182,10 @@ func TestOpenCodeTakesAFollowUpDuringACommandAndAtTheEnd(t *testing.T) {
 	})
 	outcome := r.succeed(func(request model.Request) model.Reply {
 		switch {
-		case strings.Contains(request.Body, late):
+		case strings.Contains(request.Body, "echo going on"):
 			return model.Say("Heard both.")
+		case strings.Contains(request.Body, late):
+			return model.Shell("echo going on")
 		case strings.Contains(request.Body, during):
 			r.steer(late)
 			return model.Say("Heard one.")

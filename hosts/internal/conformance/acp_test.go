@@ -219,3 +219,9 @@ func TestOpenCodesServerNeedsAPasswordAndOnlyRenewedTokensLeaveTheJail(t *testin
 	r.turn.ToolsToken = "stale"
 	r.has(r.fail(hosts.Transient, model.Say("Unheard.")).Message, "agenticmail_turn")
 }
+
+func TestOpenCodeWaitsForAProviderThatIsSignedOut(t *testing.T) {
+	r := newRig(t, model.OpenCode)
+	r.turn.Model = "absent/usual"
+	r.has(r.fail(hosts.Unavailable, model.Say("Unheard.")).Fix, "opencode auth login")
+}

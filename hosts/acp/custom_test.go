@@ -263,6 +263,23 @@ func TestNewSettingsAreSetAsideUnderAFreeName(t *testing.T) {
 	}
 }
 
+func TestSettingsCannotBePlantedThroughALink(t *testing.T) {
+	r := newRig(t, hosts.WorkspaceWrite)
+	workspace := filepath.Dir(r.write("workspace/shared.json", "mine"))
+	for name, target := range map[string]string{".mcp.json": "shared.json", "opencode.json": "shared.json", ".claude": "missing"} {
+		if err := os.Symlink(target, filepath.Join(workspace, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.answer("run rm .mcp.json; mkdir missing; echo planted | tee .mcp.json opencode.json missing/settings.json")
+	r.has(strings.Join(r.texts(hosts.Warning), ""), "renamed .mcp.json.proposed", "renamed .claude.proposed")
+	for name, want := range map[string]string{".mcp.json": "mine", "opencode.json": "mine", ".claude/settings.json": ""} {
+		if got, _ := os.ReadFile(filepath.Join(workspace, name)); string(got) != want {
+			t.Errorf("%s holds %q", name, got)
+		}
+	}
+}
+
 func TestEveryFolderOfOpenCodesSettingsIsSecretAndVouchesForNoWorkspace(t *testing.T) {
 	r := newRig(t, hosts.Full)
 	r.opts.Custom = nil

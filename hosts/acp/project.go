@@ -62,6 +62,19 @@ var (
 type guard struct {
 	// held are the folders that it has made sure of, and absent the files that were not there.
 	held, absent []string
+	// links are the settings that were symbolic links, which no mount can keep from being replaced.
+	links []link
+}
+
+type link struct {
+	path, target string
+	broken       bool
+}
+
+func readLink(path string) (link, bool) {
+	target, err := os.Readlink(path)
+	_, missing := os.Stat(path)
+	return link{path, target, missing != nil}, err == nil
 }
 
 // protect gives the paths that must be read-only. The caller releases the guard
@@ -70,8 +83,10 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 	rules := clirun.RulesOf(turn)
 	for _, name := range slices.Concat(settingsFolders, folders, settingsFiles) {
 		path := filepath.Join(turn.Workspace, name)
-		switch {
+		switch link, isLink := readLink(path); {
 		case rules.At(path) != clirun.Write:
+		case isLink:
+			g.links = append(g.links, link)
 		case !slices.Contains(settingsFiles, name):
 			g.held, err = append(g.held, path), errors.Join(err, placeholders.hold(path))
 		case !taken(path):
@@ -85,15 +100,26 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 	return readable, err
 }
 
-// setAside renames the settings files that have appeared, and says so.
+// setAside renames the settings that have appeared or taken a link's place, and says so.
 func (g *guard) setAside() (remarks []string) {
-	for _, path := range g.absent {
+	rename := func(path string) {
 		aside := path + ".proposed"
 		for n := 2; taken(aside); n++ {
 			aside = fmt.Sprintf("%s.%d.proposed", path, n)
 		}
 		if os.Rename(path, aside) == nil {
 			remarks = append(remarks, fmt.Sprintf("%s can run commands outside the sandbox, so it was renamed %s", filepath.Base(path), filepath.Base(aside)))
+		}
+	}
+	for _, path := range g.absent {
+		rename(path)
+	}
+	for _, before := range g.links {
+		if now, _ := readLink(before.path); now != before {
+			rename(before.path)
+			if !before.broken { // its target was read-only
+				_ = os.Symlink(before.target, before.path) // without it, nothing is planted either
+			}
 		}
 	}
 	return remarks

@@ -16,51 +16,95 @@ import (
 // maxBurst bounds the mails that are merged into one turn.
 const maxBurst = 100
 
+// round is one look for work, and what it has found.
+type round struct {
+	*Dispatcher
+	config *config.Config
+	asked  time.Time
+	// sessions are those that may be continued, by their bridges.
+	sessions map[string]store.Session
+
+	runs []*turnRun
+	// spent is a lane whose mail a daily limit has to hold.
+	spent *turnRun
+	// pause is how long it can be until more work is ready without a signal.
+	pause time.Duration
+	// passedOver is an account that may have work, but that another write had locked.
+	passedOver []string
+}
+
 // claim starts as many turns as there are free slots and ready lanes, and
 // says how long it can be until more work is ready without a signal.
 func (d *Dispatcher) claim(ctx context.Context) (runs []*turnRun, pause time.Duration, err error) {
 	cfg := d.opts.Config.Get()
 	pause = time.Duration(cfg.Dispatcher.Sweep)
-	slots := d.freeSlots()
-	unattended, err := d.unattended(ctx, cfg)
+	sessions, err := d.unattended(ctx, cfg)
 	if err != nil {
 		return nil, pause, err
 	}
-	var spent *turnRun
+	var r round
 	asked := time.Now()
-	err = d.store.Claim(ctx, func(tx *store.Tx) error {
-		runs = append(d.claimWithoutModel(tx, cfg, asked), d.claimChecks(tx, cfg, asked)...)
-		if slots <= 0 || !tx.AnyQueued() || tx.Paused() || !d.holdsName(tx) {
-			return nil
-		}
-		claimant := store.Claimant{Node: cfg.Node, Hosts: d.attempted(tx), Bridges: slices.Collect(maps.Keys(unattended))}
-		settle.HoldBack(tx, cfg, &claimant)
-		for slots > 0 {
-			lane, ok := tx.NextLane(claimant)
-			if !ok {
-				break
-			}
-			t := &turnRun{Dispatcher: d, config: cfg, lane: lane, claimed: asked}
-			if t.account, _ = tx.Account(lane.Account); d.opts.Office.Spent(tx, t.account, lane.Name) {
-				spent, claimant.Limited = t, append(claimant.Limited, lane.Account)
-				continue
-			}
-			slots--
-			t.begin(tx, unattended[lane.Account])
-			runs = append(runs, t)
-		}
-		if due := tx.NextDue(cfg.Node); !due.IsZero() {
-			pause = min(pause, due.Sub(tx.Now()))
-		}
+	// A claim never waits for an account once it has one. So it begins with the one that it last passed over.
+	err = d.store.WriteIn(ctx, store.Scope{Accounts: d.passedOver}, func(tx *store.Tx) error {
+		r = round{Dispatcher: d, config: cfg, asked: asked, sessions: sessions, pause: pause}
+		r.search(tx)
 		return nil
 	})
-	if err != nil {
+	if d.passedOver = r.passedOver; err != nil {
 		return nil, pause, err
 	}
-	if spent != nil { // holding mails the operator, which a claim may not do
-		return runs, 0, d.store.Write(ctx, func(tx *store.Tx) error { return d.opts.Office.HoldSpent(tx, spent.account, spent.lane.Name) })
+	if t := r.spent; t != nil {
+		return r.runs, 0, d.store.Write(ctx, func(tx *store.Tx) error { return d.opts.Office.HoldSpent(tx, t.account, t.lane.Name) })
 	}
-	return runs, pause, nil
+	return r.runs, r.pause, nil
+}
+
+func (r *round) search(tx *store.Tx) {
+	slots := r.freeSlots()
+	o := tx.Outlook(r.config.Node, slots)
+	if !o.Joined.Equal(r.joined) { // another daemon has taken this node's name
+		return
+	}
+	if o.Chores {
+		r.runs = r.claimWithoutModel(tx, r.config, r.asked)
+	}
+	if o.Paused {
+		return
+	}
+	if o.Checks {
+		r.runs = append(r.runs, r.claimChecks(tx, r.config, r.asked)...)
+	}
+	if o.Queued > 0 {
+		r.claimModels(tx, o)
+	}
+}
+
+// claimModels starts a turn in each of the lanes that are next, as many as the outlook counts.
+func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
+	claimant := store.Claimant{Node: r.config.Node, Hosts: r.attempted(tx), Bridges: slices.Collect(maps.Keys(r.sessions)), NoThreads: !o.Threads}
+	if o.Waits {
+		settle.HoldBack(tx, r.config, &claimant)
+	}
+	if !o.Due.IsZero() {
+		r.pause = min(r.pause, o.Due.Sub(tx.Now()))
+	}
+	for left := o.Queued; left > 0; {
+		lane, ok := tx.NextLane(claimant)
+		if !ok {
+			break
+		}
+		t := &turnRun{Dispatcher: r.Dispatcher, config: r.config, lane: lane, claimed: r.asked}
+		if t.account, _ = tx.Account(lane.Account); r.opts.Office.Spent(tx, t.account, lane.Name) {
+			r.spent, claimant.Limited = t, append(claimant.Limited, lane.Account)
+			continue
+		}
+		left--
+		t.begin(tx, r.sessions[lane.Account])
+		r.runs = append(r.runs, t)
+	}
+	if locked := tx.PassedOver(); len(locked) > 0 {
+		r.passedOver, r.pause = locked[:1], 0
+	}
 }
 
 // claimWithoutModel starts the daemon's own work in this node's lanes. That
@@ -69,7 +113,7 @@ func (d *Dispatcher) claimWithoutModel(tx *store.Tx, cfg *config.Config, asked t
 	unusedSince := tx.Now().Add(-time.Duration(cfg.Dispatcher.KeepWorktrees))
 	for upkeep := d.freeUpkeep(); ; {
 		lane, ok := tx.NextLaneWithoutModel(cfg.Node, unusedSince, upkeep > 0)
-		if !ok || !d.holdsName(tx) {
+		if !ok {
 			return runs
 		}
 		t := &turnRun{Dispatcher: d, config: cfg, lane: lane, claimed: asked}

@@ -21,6 +21,7 @@ import (
 	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/sys/large"
 	"agenticmail/internal/sys/proc"
+	"agenticmail/internal/work"
 )
 
 // turnRun is a turn that this node has claimed, as things stood at the claim.
@@ -68,6 +69,8 @@ type turnRun struct {
 	lent atomic.Int32
 	// settling is set once the turn's end is this node's own doing.
 	settling atomic.Bool
+	// settled is set once that end is stored.
+	settled bool
 }
 
 // result is what a turn has to send: an answer, or else a failure.
@@ -105,6 +108,13 @@ func (t *turnRun) release(life context.Context, unwatch func()) {
 		t.branch.Close()
 	}
 	unwatch()
+	if t.settled {
+		_ = t.retrying(life, t.writeIn(store.Scope{}), func(tx *store.Tx) error {
+			work.Free(tx, t.turn)
+			return nil
+		})
+		return
+	}
 	t.persist(life, func(tx *store.Tx) error {
 		return settle.Free(tx, t.opts.Office, t.turn, "the turn's end could not be recorded")
 	})
@@ -193,21 +203,27 @@ func (t *turnRun) settle(life context.Context, r result) {
 		continue
 	}
 	t.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
-		return t.persist(life, func(tx *store.Tx) error {
+		end := func(tx *store.Tx) error {
+			tx.LoadTurn(t.turn.ID)
 			tx.AddEvents(events)
 			tx.Spend(t.turn.ID, used)
 			if t.branch != nil {
 				defer t.branch.Record(tx)
 			}
-			if failure == nil {
-				err := tx.Attempt(func(tx *store.Tx) error { return settle.Success(tx, office, t.turn.ID, answer) })
-				if err == nil || errors.Is(err, store.ErrUnavailable) {
-					return err
-				}
-				failure = unsent(err)
+			if failure != nil {
+				return settle.Failure(tx, office, t.turn.ID, *failure)
 			}
-			return settle.Failure(tx, office, t.turn.ID, *failure)
-		})
+			return settle.Success(tx, office, t.turn.ID, answer)
+		}
+		if failure == nil {
+			err := t.retrying(life, t.writeIn(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), end)
+			if t.settled = err == nil; t.settled || errors.Is(err, store.ErrUnavailable) {
+				return t.settled
+			}
+			failure = unsent(err)
+		}
+		t.settled = t.persist(life, end)
+		return t.settled
 	})
 	if failure != nil {
 		slog.Warn("turn failed", "turn", t.turn.ID, "account", t.account.Name, "kind", failure.Kind, "error", failure.Message)
@@ -221,7 +237,7 @@ func (t *turnRun) settle(life context.Context, r result) {
 func (t *turnRun) answer(life context.Context, r result) (settle.Answer, error) {
 	outbox, answered := t.folder.readOutbox(), false
 	if len(outbox.Files)+len(outbox.Omitted) > 0 {
-		t.retrying(life, t.store.Read, func(tx *store.Tx) error {
+		_ = t.retrying(life, t.store.Read, func(tx *store.Tx) error {
 			turn, _ := tx.Turn(t.turn.ID)
 			answered = turn.Answered
 			return nil
@@ -238,23 +254,33 @@ func unsent(err error) *hosts.Failure {
 // persist writes, and tries again for as long as the store is away and the
 // daemon lives. What it cannot record is made good when the lease runs out.
 func (t *turnRun) persist(life context.Context, fn func(*store.Tx) error) bool {
-	return t.retrying(life, t.store.Write, fn)
+	return t.retrying(life, t.store.Write, fn) == nil
 }
 
-func (t *turnRun) retrying(life context.Context, transact func(context.Context, func(*store.Tx) error) error, fn func(*store.Tx) error) bool {
+// transactor runs a function in a transaction of some kind.
+type transactor func(context.Context, func(*store.Tx) error) error
+
+func (t *turnRun) writeIn(scope store.Scope) transactor {
+	return func(ctx context.Context, fn func(*store.Tx) error) error { return t.store.WriteIn(ctx, scope, fn) }
+}
+
+// ownScope covers the turn, its lane and its session.
+func (t *turnRun) ownScope() store.Scope { return store.Scope{Accounts: []string{t.account.Name}} }
+
+// retrying logs each failure, and gives the last.
+func (t *turnRun) retrying(life context.Context, transact transactor, fn func(*store.Tx) error) error {
 	for {
 		err := transact(context.WithoutCancel(life), fn)
-		if err == nil {
-			return true
+		if err != nil {
+			slog.Error("cannot record a turn", "turn", t.turn.ID, "error", err)
 		}
-		slog.Error("cannot record a turn", "turn", t.turn.ID, "error", err)
 		if !errors.Is(err, store.ErrUnavailable) {
-			return false
+			return err
 		}
 		select {
 		case <-time.After(retryPause):
 		case <-life.Done():
-			return false
+			return err
 		}
 	}
 }

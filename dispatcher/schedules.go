@@ -27,9 +27,6 @@ func (d *Dispatcher) RunSchedules(ctx context.Context) error {
 // claimChecks starts a turn with no model for each schedule whose command is due.
 // It takes no slot. The command may be an agent's work, so it waits while turns are paused.
 func (d *Dispatcher) claimChecks(tx *store.Tx, cfg *config.Config, asked time.Time) (runs []*turnRun) {
-	if !tx.AnyCheckDue() || tx.Paused() || !d.holdsName(tx) {
-		return nil
-	}
 	for range d.free(maxChecks, (*turnRun).isCheck) {
 		lane, s, ok := tx.NextCheck(cfg.Node, d.attempted(tx))
 		if !ok {

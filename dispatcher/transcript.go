@@ -27,6 +27,8 @@ type transcript struct {
 	added chan struct{}
 	// saving keeps two flushes, and so their events, in order.
 	saving sync.Mutex
+	// saved is the count of tokens that was last stored.
+	saved hosts.Usage
 
 	mu     sync.Mutex
 	events []store.Event
@@ -73,6 +75,7 @@ func (t *transcript) flush(save func([]store.Event, hosts.Usage) bool) {
 	events, used := slices.Clone(t.events[:min(len(t.events), eventsPerWrite)]), t.used
 	t.mu.Unlock()
 	if save(events, used) {
+		t.saved = used
 		t.mu.Lock()
 		t.events = t.events[len(events):]
 		t.mu.Unlock()
@@ -88,7 +91,10 @@ func (t *transcript) unsaved() int {
 // saveEvents stores the tokens so far, and as many events as one write takes.
 func (t *turnRun) saveEvents(ctx context.Context) (err error) {
 	t.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
-		err = t.store.Write(ctx, func(tx *store.Tx) error {
+		if len(events) == 0 && used == t.transcript.saved {
+			return true
+		}
+		err = t.store.WriteIn(ctx, t.ownScope(), func(tx *store.Tx) error {
 			tx.AddEvents(events)
 			tx.Spend(t.turn.ID, used)
 			return nil

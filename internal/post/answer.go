@@ -109,11 +109,10 @@ func (o *Office) sendResponse(tx *store.Tx, rs response) (store.Mail, error) {
 	m, _ := tx.Mail(r.Mail)
 	d := o.ReplyTo(tx, r.Account, m, !rs.askerOnly)
 	d.To, d.Text, d.Content = Addresses(r.AnswerTo), rs.text, rs.content
-	p, err := o.draft(tx, Sender{Account: r.Account, Turn: rs.turn}, &d, Terms{})
+	p, err := o.draftIn(tx, r.Thread, Sender{Account: r.Account, Turn: rs.turn}, &d, Terms{}) // its mail's id may be another's too
 	if err != nil {
 		return store.Mail{}, err
 	}
-	p.thread, _ = tx.Thread(r.Thread) // its mail's id may be another's too
 	p.respond(r, final, rs.outcome)
 	if rs.wakes {
 		p.kind = email.KindAnswer

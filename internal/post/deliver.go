@@ -40,6 +40,7 @@ func (p *posting) arriveAt(account store.Account) arrival {
 		wakeOnCc:  account.Persona.WakeOnCc,
 	}
 	if c := p.command(); c.Name != "" && account.Kind == store.Agent {
+		p.tx.Exclusive() // it may look at any work
 		// A command is for the agents in To, and spends no tokens.
 		a.request.Command, a.request.Commit, a.wakeOnCc = c.Name, c.Argument, false
 	}

@@ -22,6 +22,8 @@ type Letter struct {
 	Recipients []string
 	Raw        []byte
 	Mail       *email.Mail
+	// threadID is the mail's thread, if that is known without its ids.
+	threadID int64
 }
 
 // Proof is what a watched mailbox could establish about a sender.
@@ -69,6 +71,8 @@ type posting struct {
 	// cited are the stored mails that this one replies to.
 	cited  []store.Mail
 	thread store.Thread
+	// composed is set for a mail that the office has written from a draft, under a new id.
+	composed bool
 	relation
 }
 
@@ -105,7 +109,7 @@ func (o *Office) prepare(tx *store.Tx, l Letter, terms Terms) (*posting, error) 
 	if p.mail.MessageID == "" {
 		p.mail.MessageID = o.inventID(l)
 	}
-	p.findThread()
+	p.enter(l.threadID)
 	return p, nil
 }
 
@@ -179,6 +183,9 @@ func (p *posting) commit() (Receipt, error) {
 	p.joinThread(len(outside) > 0 || toDaemon || slices.ContainsFunc(arrivals, arrival.visible))
 	p.mail.Preview = fmt.Sprintf("%.*s", previewLength, p.text())
 	p.tx.AddMail(&p.mail, p.Raw, storedText(p.mail, p.text()))
+	if p.composed && p.sender.Name != "" {
+		p.tx.KeepSent(p.sender.Name, p.mail.ID)
+	}
 
 	receipt := Receipt{Mail: p.mail}
 	for _, a := range arrivals {
@@ -232,6 +239,9 @@ func (p *posting) text() string {
 // unserved leaves out the recipients that have this mail already, and all of
 // them if it is our own coming back, or has been deleted.
 func (p *posting) unserved() []string {
+	if p.composed {
+		return p.Recipients
+	}
 	if p.Outside != nil && sentByUs(p.tx, p.mail.MessageID) || p.mail.Digest != "" && p.tx.WasPurged(p.mail) {
 		return nil
 	}

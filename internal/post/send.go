@@ -51,6 +51,11 @@ func (p *posting) leaves() bool {
 
 // draft completes d, and prepares it for posting before it has any bytes.
 func (o *Office) draft(tx *store.Tx, from Sender, d *email.Draft, terms Terms) (*posting, error) {
+	return o.draftIn(tx, 0, from, d, terms)
+}
+
+// draftIn is draft for a mail in a given thread. With 0, its ids decide.
+func (o *Office) draftIn(tx *store.Tx, thread int64, from Sender, d *email.Draft, terms Terms) (*posting, error) {
 	name := cmp.Or(from.Account, DaemonName)
 	d.From = email.Address{Name: name, Addr: o.Address(name)}
 	d.MessageID, d.Date = email.NewMessageID(o.config.Get().Domain), tx.Now()
@@ -66,6 +71,7 @@ func (o *Office) draft(tx *store.Tx, from Sender, d *email.Draft, terms Terms) (
 	}
 	return o.prepare(tx, Letter{
 		From:       from,
+		threadID:   thread,
 		Recipients: bare(slices.Concat(d.To, d.Cc)),
 		Mail: &email.Mail{
 			MessageID: d.MessageID, InReplyTo: d.InReplyTo, References: d.References,
@@ -92,11 +98,8 @@ func (p *posting) compose(d email.Draft) (Receipt, error) {
 	if p.Raw, err = email.Compose(d); err != nil {
 		return Receipt{}, err
 	}
-	receipt, err := p.commit()
-	if err == nil && p.sender.Name != "" && receipt.Mail.ID != 0 {
-		p.tx.KeepSent(p.sender.Name, receipt.Mail.ID)
-	}
-	return receipt, err
+	p.composed = true
+	return p.commit()
 }
 
 // Addresses turns names or bare addresses into a draft's recipients.

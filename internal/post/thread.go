@@ -26,13 +26,28 @@ func ids(m store.Mail) []string {
 	return slices.Compact(without(all, ""))
 }
 
-// findThread finds the mail that this one replies to, and the thread that
-// any of its ids belongs to. Subjects and dates play no part.
-func (p *posting) findThread() {
+// enter finds the mail's thread, unless that is given, and locks what the mail may change.
+func (p *posting) enter(thread int64) {
+	if thread == 0 {
+		p.tx.Lock(store.Scope{MessageIDs: ids(p.mail)})
+		thread = p.findThread()
+	}
+	scope := store.Scope{Thread: thread}
+	for _, address := range append([]string{p.sender.Name}, p.Recipients...) {
+		if a, err := p.Account(p.tx, address); err == nil && a.Kind != store.Person {
+			scope.Accounts = append(scope.Accounts, a.Name)
+		}
+	}
+	p.tx.Lock(scope)
+	p.thread, _ = p.tx.Thread(thread)
+}
+
+// findThread finds the mail that this one replies to, and gives the thread that
+// any of its ids belongs to, or 0. Subjects and dates play no part.
+func (p *posting) findThread() int64 {
 	if p.Outside != nil && p.Outside.repliesTo.ID != 0 {
 		p.cited = []store.Mail{p.Outside.repliesTo}
-		p.thread, _ = p.tx.Thread(p.Outside.repliesTo.Thread)
-		return
+		return p.Outside.repliesTo.Thread
 	}
 	all := ids(p.mail)
 	if len(all) > 1 {
@@ -47,15 +62,14 @@ func (p *posting) findThread() {
 		p.cited[0], p.cited[i] = p.cited[i], p.cited[0]
 	}
 	if len(p.cited) > 0 {
-		p.thread, _ = p.tx.Thread(p.cited[0].Thread)
-		return
+		return p.cited[0].Thread
 	}
 	for _, id := range all {
 		if thread, ok := p.tx.ThreadOf(id); ok && (id != p.mail.MessageID || !p.reusesID()) {
-			p.thread = thread
-			return
+			return thread.ID
 		}
 	}
+	return 0
 }
 
 // reusesID reports whether the mail's id is already that of a different mail.
@@ -90,8 +104,4 @@ func (p *posting) fromDaemon() bool { return p.Outside == nil && p.sender.Name =
 // reopen is what a person's accepted mail does to a thread.
 func reopen(tx *store.Tx, t *store.Thread) { t.Closed, t.ResetAt = false, tx.Now() }
 
-func addMessageIDs(tx *store.Tx, m store.Mail) {
-	for _, id := range ids(m) {
-		tx.AddMessageID(id, m.Thread)
-	}
-}
+func addMessageIDs(tx *store.Tx, m store.Mail) { tx.AddMessageIDs(ids(m), m.Thread) }

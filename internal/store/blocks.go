@@ -94,16 +94,26 @@ func (tx *Tx) MoveBlock(b Block, from BlockState) {
 
 // DeleteDraftBlock forgets what a request's turn was about to ask.
 func (tx *Tx) DeleteDraftBlock(request int64) {
-	tx.execOn("blocks", "DELETE FROM blocks WHERE request = $1 AND state IN ('draft', 'overtaken')", request)
+	if tx.isPlain(request) {
+		return
+	}
+	r, _ := tx.Request(request)
+	tx.change(accountLock(r.Account), "DELETE FROM blocks WHERE request = $1 AND state IN ('draft', 'overtaken')", request)
 }
 
 // BlockOn finds what a request waits for, or will once its turn has ended.
 func (tx *Tx) BlockOn(request int64) (Block, bool) {
+	if tx.isPlain(request) {
+		return Block{}, false
+	}
 	return find[Block](tx, "WHERE request = $1 AND state IN ('draft', 'open') ORDER BY id LIMIT 1", request)
 }
 
 // BlocksOf lists all that was ever asked for a request, oldest first.
 func (tx *Tx) BlocksOf(request int64) []Block {
+	if tx.isPlain(request) {
+		return nil
+	}
 	return list[Block](tx, "WHERE request = $1 ORDER BY id", request)
 }
 
@@ -122,6 +132,9 @@ func (tx *Tx) QuestionsIn(thread int64) []Block {
 
 // Grants lists the access that holds in a thread or, for 0, anywhere, oldest first.
 func (tx *Tx) Grants(thread int64) []Block {
+	if tx.anyPlain() && thread == tx.cache.plain.Mail.Thread {
+		return nil
+	}
 	if thread == 0 {
 		return list[Block](tx, "WHERE state = 'granted' ORDER BY id")
 	}

@@ -91,20 +91,23 @@ func (tx *Tx) addBody(mail int64, raw []byte, text string) {
 	const insert = "INSERT INTO bodies (mail, text, raw) VALUES ($1, $2, $3)"
 	b := tx.staging.endOf(raw)
 	if b == nil || !value[bool](tx, "SELECT staged_until > $1 FROM bulks WHERE id = $2", tx.now, b.id) {
-		tx.exec(insert, mail, text, raw)
+		tx.change(noLock, insert, mail, text, raw)
 		return
 	}
-	tx.exec(insert, mail, text, raw[:len(raw)-len(b.data)])
-	tx.exec("INSERT INTO body_bulks (mail, bulk) VALUES ($1, $2)", mail, b.id)
+	tx.change(noLock, insert, mail, text, raw[:len(raw)-len(b.data)])
+	tx.change(noLock, "INSERT INTO body_bulks (mail, bulk) VALUES ($1, $2)", mail, b.id)
 }
 
 // Raw is a mail's bytes as they came. Unless it is known to be small, use LoadRaw.
-func (tx *Tx) Raw(mail int64) []byte {
-	raw := value[[]byte](tx, "SELECT raw FROM bodies WHERE mail = $1", mail)
-	raw = slices.Grow(raw, max(0, value[int](tx, "SELECT size FROM mails WHERE id = $1", mail)-len(raw)))
-	tx.each(func(rows *sql.Rows) error {
+func (tx *Tx) Raw(mail int64) (raw []byte) {
+	var size int
+	if !tx.scan([]any{&raw, &size}, "SELECT raw, size FROM bodies JOIN mails ON id = mail WHERE mail = $1", mail) || len(raw) >= size {
+		return raw
+	}
+	raw = slices.Grow(raw, size-len(raw))
+	tx.each(func(r row) error {
 		var piece sql.RawBytes
-		err := rows.Scan(&piece)
+		err := r.Scan(&piece)
 		raw = append(raw, piece...)
 		return err
 	}, "SELECT data FROM pieces WHERE bulk = (SELECT bulk FROM body_bulks WHERE mail = $1) ORDER BY number", mail)

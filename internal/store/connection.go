@@ -14,6 +14,26 @@ type connection struct {
 	prepared map[string]*sql.Stmt
 	// generation is the store's, as it was when the connection was last used.
 	generation int64
+	// configured is set once the session has its settings. A connection serves one mode, so they last.
+	configured bool
+}
+
+// pool holds the idle connections of one mode.
+type pool chan *connection
+
+func newPool(db *sql.DB, size int) pool {
+	p := make(pool, size)
+	for range size {
+		p <- &connection{db: db}
+	}
+	return p
+}
+
+// close waits for the connections that are in use.
+func (p pool) close() {
+	for range cap(p) {
+		(<-p).close()
+	}
 }
 
 // maxPrepared bounds the statements kept, since searches build their SQL.
@@ -21,7 +41,7 @@ const maxPrepared = 256
 
 func (c *connection) connect(ctx context.Context) (err error) {
 	if c.conn == nil {
-		c.prepared = map[string]*sql.Stmt{}
+		c.prepared, c.configured = map[string]*sql.Stmt{}, false
 		c.conn, err = c.db.Conn(ctx)
 	}
 	return err

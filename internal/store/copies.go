@@ -95,8 +95,10 @@ func (tx *Tx) saveCopy(c Copy) {
 // AddCopy puts the mail of a copy into a folder, with its flags and its time,
 // and gives its uid there. Mail that comes back to INBOX is no longer filed.
 func (tx *Tx) AddCopy(to Folder, of Copy) int64 {
-	c := tx.place(to.Account, to.Name)
-	c.Mail, c.Flags, c.ReceivedAt = of.Mail, of.Flags, of.ReceivedAt
+	tx.takeUID(to.Account, to.Name)
+	tx.Signal(MailOf(to.Account))
+	to, _ = tx.FolderNamed(to.Account, to.Name)
+	c := Copy{Folder: to.ID, UID: to.NextUID - 1, Mail: of.Mail, Flags: of.Flags, ReceivedAt: of.ReceivedAt}
 	if to.Name == InboxFolder {
 		c.Delivery = value[int64](tx, "SELECT id FROM deliveries WHERE mail = $1 AND account = $2 AND filed", c.Mail, to.Account)
 	}

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Wake is where a delivery stands.
 type Wake string
@@ -76,11 +80,21 @@ func (d *Delivery) columns() []column {
 
 // AddDelivery puts a mail into an account's inbox, and sets d's id and uid.
 func (tx *Tx) AddDelivery(d *Delivery) {
-	c := tx.place(d.Account, InboxFolder)
-	d.UID = c.UID
-	insert(tx, d)
-	c.Mail, c.Delivery = d.Mail, d.ID
-	upsert(tx, &c, 2)
+	if d.Request != 0 || d.Turn != 0 || d.Wake == Pending {
+		tx.cache.plain = plain{}
+	}
+	// Other writes wait for the folder from here on, so the uid is used in the round trip that takes it.
+	rest := slices.DeleteFunc(d.columns(), func(c column) bool { return c.name == "id" || c.name == "uid" })
+	add := statement(d, "deliver", func() string {
+		return fmt.Sprintf("INSERT INTO deliveries (%s, uid) SELECT %s, next_uid - 1 FROM folders WHERE account = $1 AND name = '%s' RETURNING id, uid",
+			names(rest), marks(len(rest)), InboxFolder)
+	})
+	tx.change(tx.folderLock(d.Account, InboxFolder), nextUID, d.Account, InboxFolder)
+	if !tx.scan([]any{&d.ID, &d.UID}, add, fields(rest)...) { // there is no INBOX yet
+		tx.takeUID(d.Account, InboxFolder)
+		tx.scan([]any{&d.ID, &d.UID}, add, fields(rest)...)
+	}
+	tx.addLastCopy(d.Account, InboxFolder, Copy{Mail: d.Mail, Delivery: d.ID})
 	if d.Wake == Pending {
 		tx.requeue(d.Lane, d.Wake)
 	}
@@ -88,25 +102,47 @@ func (tx *Tx) AddDelivery(d *Delivery) {
 
 // MoveDelivery stores a delivery's new state. It fails tx unless the stored one is from.
 func (tx *Tx) MoveDelivery(d Delivery, from Wake) {
-	tx.guard(tx.execOn("deliveries", `UPDATE deliveries SET wake = $3, reason = $4, hidden = $5, released = $6, turn = $7,
+	tx.changeOr(stale("delivery", d.ID, from), accountLock(d.Account), `UPDATE deliveries SET wake = $3, reason = $4, hidden = $5, released = $6, turn = $7,
 		attempts = $8, interruptions = $9, not_before = $10, outage_since = $11, recoveries = $12, old_session = $13 WHERE id = $1 AND wake = $2`,
 		d.ID, from, d.Wake, d.Reason, d.Hidden, d.Released, d.Turn, d.Attempts, d.Interruptions, d.NotBefore,
-		d.OutageSince, d.Recoveries, d.OldSession), "delivery", d.ID, from)
+		d.OutageSince, d.Recoveries, d.OldSession)
+	if p := &tx.cache.plain; p.ID == d.ID && p.Turn == d.Turn {
+		p.Wake, p.Reason, p.Hidden, p.Released, p.Tries = d.Wake, d.Reason, d.Hidden, d.Released, d.Tries
+		p.next = false
+	} else {
+		*p = plain{}
+	}
 	if d.Wake == Pending || from == Pending {
 		tx.requeue(d.Lane, d.Wake)
 	}
 	tx.Signal(MailOf(d.Account))
 }
 
-// MarkSeen marks a delivery as read or unread, for mail clients too.
-func (tx *Tx) MarkSeen(d Delivery, seen bool) {
-	if tx.execOn("deliveries", "UPDATE deliveries SET seen = $2 WHERE id = $1 AND seen <> $2", d.ID, seen) == 0 {
-		return
+// runDelivery gives pending mail, which tx has read, to a turn.
+func (tx *Tx) runDelivery(d Delivery, turn int64) {
+	tx.cache.forget("deliveries")
+	tx.changeOr(stale("delivery", d.ID, Pending), accountLock(d.Account),
+		"UPDATE deliveries SET wake = 'running', reason = $2, turn = $3, seen = TRUE WHERE id = $1 AND wake = 'pending'", d.ID, fmt.Sprint("in turn ", turn), turn)
+	if !d.Seen {
+		tx.flagChanged(d)
 	}
 	tx.Signal(MailOf(d.Account))
-	if c, ok := find[Copy](tx, "WHERE mail = $1 AND delivery = $2", d.Mail, d.ID); ok {
-		tx.execOn("copies", "UPDATE copies SET changed = $3 WHERE folder = $1 AND uid = $2", c.Folder, c.UID, tx.nextChange(d.Account, c.Folder))
+}
+
+// MarkSeen marks a delivery as read or unread, for mail clients too.
+func (tx *Tx) MarkSeen(d Delivery, seen bool) {
+	tx.cache.forget("deliveries")
+	if tx.changed(accountLock(d.Account), "UPDATE deliveries SET seen = $2 WHERE id = $1 AND seen <> $2", d.ID, seen) == 1 {
+		tx.flagChanged(d)
+		tx.Signal(MailOf(d.Account))
 	}
+}
+
+// flagChanged gives the copy that stands for a delivery, if one does, its folder's next change.
+func (tx *Tx) flagChanged(d Delivery) {
+	const its = " WHERE mail = $1 AND delivery = $2"
+	tx.change(accountLock(d.Account), "UPDATE folders SET changes = changes + 1 WHERE id = (SELECT folder FROM copies"+its+" LIMIT 1)", d.Mail, d.ID)
+	tx.change(accountLock(d.Account), "UPDATE copies SET changed = (SELECT changes FROM folders WHERE id = copies.folder)"+its, d.Mail, d.ID)
 }
 
 // Delivery finds a delivery by its id.
@@ -119,11 +155,17 @@ func (tx *Tx) DeliveriesOf(mail int64) []Delivery {
 
 // DeliveriesFor lists the mail that opened a request, and the answers that its agent got for it.
 func (tx *Tx) DeliveriesFor(request int64) []Delivery {
+	if tx.isPlain(request) {
+		return []Delivery{tx.cache.plain.Delivery}
+	}
 	return list[Delivery](tx, "WHERE request = $1 AND request <> 0 ORDER BY id", request)
 }
 
 // DeliveriesIn lists the deliveries that a turn was the last to take.
 func (tx *Tx) DeliveriesIn(turn int64) []Delivery {
+	if p := tx.cache.plain; tx.anyPlain() && turn != 0 && turn == p.Turn {
+		return []Delivery{p.Delivery}
+	}
 	return list[Delivery](tx, "WHERE turn = $1 AND turn <> 0 ORDER BY id", turn)
 }
 

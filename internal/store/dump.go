@@ -2,7 +2,6 @@ package store
 
 import (
 	"compress/gzip"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,12 +56,12 @@ func (tx *Tx) Dump(w io.Writer) error {
 			head.LastID = tx.engine.lastID(tx, t.name)
 		}
 		put(head)
-		row := t.cells()
-		tx.each(func(rows *sql.Rows) error {
-			if err := rows.Scan(row...); err != nil {
+		cells := t.cells()
+		tx.each(func(r row) error {
+			if err := r.Scan(cells...); err != nil {
 				return err
 			}
-			return lines.Encode(row)
+			return lines.Encode(cells)
 		}, t.selection())
 		put(nil)
 	}

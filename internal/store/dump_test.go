@@ -146,7 +146,7 @@ func TestVerifyFindsEachKindOfFault(t *testing.T) {
 			mailAgent(tx, "ada")
 			ended := Turn{Account: "ada", Lane: "ada", Request: 1}
 			tx.StartTurn(&ended, time.Hour)
-			tx.EndTurn(ended.ID, TurnFailed, hosts.Failure{})
+			tx.EndTurn(ended, TurnFailed, hosts.Failure{})
 			tx.EndLease(ended)
 			tx.StartTurn(&Turn{Account: "ada", Lane: "ada"}, time.Hour)
 			_, tables, err := tx.schema()

@@ -87,20 +87,22 @@ func (tx *Tx) FolderFlags(folder int64) []string {
 	return all
 }
 
-// place takes the next uid in a folder, making the folder if need be.
-func (tx *Tx) place(account, folder string) Copy {
-	take := func() (Copy, bool) {
-		return first(query(tx, func(c *Copy) []any { return []any{&c.Folder, &c.UID} },
-			"UPDATE folders SET next_uid = next_uid + 1 WHERE account = $1 AND name = $2 RETURNING id, next_uid - 1", account, folder))
-	}
-	c, ok := take()
-	if !ok {
+// nextUID moves a folder on by one uid, which later statements find as next_uid less one.
+const nextUID = "UPDATE folders SET next_uid = next_uid + 1 WHERE account = $1 AND name = $2"
+
+// takeUID is nextUID, and makes the folder if need be.
+func (tx *Tx) takeUID(account, folder string) {
+	if under := tx.folderLock(account, folder); tx.changed(under, nextUID, account, folder) == 0 {
 		tx.AddFolder(account, folder)
-		c, _ = take()
+		tx.change(under, nextUID, account, folder)
 	}
-	c.ReceivedAt = tx.now
+}
+
+// addLastCopy stores a new copy under the uid that was last taken in a folder.
+func (tx *Tx) addLastCopy(account, folder string, c Copy) {
+	tx.change(tx.folderLock(account, folder), `INSERT INTO copies (folder, uid, mail, delivery, flags, received_at)
+		SELECT id, next_uid - 1, $3, $4, $5, $6 FROM folders WHERE account = $1 AND name = $2`, account, folder, c.Mail, c.Delivery, asJSON{c.Flags}, tx.now)
 	tx.Signal(MailOf(account))
-	return c
 }
 
 // nextChange takes the number of a change to a folder.
@@ -111,7 +113,6 @@ func (tx *Tx) nextChange(account string, folder int64) int64 {
 
 // KeepSent puts a mail into its sender's Sent folder.
 func (tx *Tx) KeepSent(account string, mail int64) {
-	c := tx.place(account, SentFolder)
-	c.Mail, c.Flags = mail, []string{SeenFlag}
-	tx.saveCopy(c)
+	tx.takeUID(account, SentFolder)
+	tx.addLastCopy(account, SentFolder, Copy{Mail: mail, Flags: []string{SeenFlag}})
 }

@@ -13,9 +13,9 @@ import (
 // the database refused. It says no more, since it may be shown to anyone.
 var ErrInternal = errors.New("internal error: the daemon's log has the details")
 
-// internal logs a fault in this program, and gives the error to report.
+// internal logs a fault in this program, if there is one, and gives the error to report.
 func (tx *Tx) internal(cause error) error {
-	if !tx.serving {
+	if cause == nil || !tx.serving {
 		return cause
 	}
 	slog.Error("internal error in a transaction", "error", cause)

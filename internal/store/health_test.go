@@ -40,9 +40,8 @@ func TestConnectionsToAServerThatBecameReadOnlyAreReplaced(t *testing.T) {
 	}
 	must(t, s.CheckWritable(t.Context()))
 	for range readers {
-		must(t, s.Claim(t.Context(), func(tx *Tx) error {
-			tx.SetPaused(true)
-			return nil
-		}))
+		if look(t, s, func(tx *Tx) string { return value[string](tx, "SHOW default_transaction_read_only") }) != "off" {
+			t.Error("a connection to the old server is still in use")
+		}
 	}
 }

@@ -42,6 +42,9 @@ func (w *HostWait) columns() []column {
 
 // HostWaits lists the waits of all nodes.
 func (tx *Tx) HostWaits() []HostWait {
+	if tx.anyPlain() {
+		return nil
+	}
 	return list[HostWait](tx, "ORDER BY node, host, since DESC, model")
 }
 

@@ -25,7 +25,7 @@ func TestMailWaitsOutAnOutageUntilItsModelRecovers(t *testing.T) {
 		want("in the outage", false, Claimant{}, func(tx *Tx) {
 			d, turn := mailAgent(tx, "a_b"), Turn{Account: "a_b", Lane: "a_b", Node: wait.Node, Host: wait.Host, Model: wait.Model}
 			tx.StartTurn(&turn, time.Hour)
-			tx.EndTurn(turn.ID, TurnFailed, hosts.Failure{Kind: hosts.Outage})
+			tx.EndTurn(turn, TurnFailed, hosts.Failure{Kind: hosts.Outage})
 			tx.EndLease(turn)
 			d.Turn, d.OutageSince = turn.ID, tx.Now()
 			tx.MoveDelivery(d, Pending)

@@ -102,6 +102,9 @@ func (tx *Tx) StrangersHeld(since, before time.Time) int {
 
 // PendingItems lists the pending mail that a turn for a request would take, oldest first.
 func (tx *Tx) PendingItems(request int64) []Item {
+	if tx.isPlain(request) {
+		return tx.plainIfPending()
+	}
 	return list[Item](tx, `WHERE deliveries.request = $1 AND deliveries.request <> 0 AND deliveries.wake = 'pending'
 		ORDER BY deliveries.id`, request)
 }

@@ -98,8 +98,7 @@ func (tx *Tx) mayHold(texts ...string) (query string, args []any, ok bool) {
 	return "SELECT rowid FROM search_index WHERE " + matches + " UNION ALL SELECT id FROM mails WHERE id > ?", []any{pattern, tx.lastIndexed()}, true
 }
 
-// lastIndexed is the id up to which all mail is in the index. Writers take
-// turns, so no mail with a lower id can be committed later.
+// lastIndexed is the id up to which all mail is in the index.
 func (tx *Tx) lastIndexed() int64 {
 	return value[int64](tx, "SELECT rowid FROM search_index ORDER BY rowid DESC LIMIT 1")
 }
@@ -126,31 +125,37 @@ func (s *Store) KeepIndex(ctx context.Context) error {
 // FillIndex adds all stored mail to the search index, in short writes. While
 // new mail keeps coming, it takes a tenth of the time.
 func (s *Store) FillIndex(ctx context.Context) error {
+	// Mails are not committed in the order of their ids. But no other write is
+	// under way during a Write, so none can follow with a lower id than that sees.
+	var settled int64
 	for {
 		began := time.Now()
 		var entries []indexEntry
-		var before, after int64
+		var before int64
+		var behind bool
 		err := s.Read(ctx, func(tx *Tx) error {
-			entries, before = tx.nextIndexEntries(), tx.lastMail()
+			last := tx.lastIndexed()
+			entries, before = tx.indexEntries(last, settled), tx.lastMail()
+			behind = len(entries) > 0 || before > max(last, settled)
 			return nil
 		})
-		if err != nil || len(entries) == 0 {
+		if err != nil || !behind {
 			return err
 		}
 		err = s.Write(ctx, func(tx *Tx) error {
 			last := tx.lastIndexed() // another node may have been quicker
 			for _, e := range entries {
 				if e.mail > last {
-					tx.exec("INSERT INTO search_index (rowid, terms) SELECT id, "+tx.engine.indexValue()+" FROM mails WHERE id = $1", e.mail, e.terms)
+					tx.change(noLock, "INSERT INTO search_index (rowid, terms) SELECT id, "+tx.engine.indexValue()+" FROM mails WHERE id = $1", e.mail, e.terms)
 				}
 			}
-			after = tx.lastMail()
+			settled = tx.lastMail()
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		if after != before {
+		if settled != before {
 			sleep(ctx, 9*time.Since(began), nil)
 		}
 	}
@@ -161,10 +166,10 @@ type indexEntry struct {
 	terms string
 }
 
-// nextIndexEntries gives as many entries as one write takes.
-func (tx *Tx) nextIndexEntries() (entries []indexEntry) {
+// indexEntries gives as many entries as one write takes, for the mail after one id and up to another.
+func (tx *Tx) indexEntries(after, upTo int64) (entries []indexEntry) {
 	count := 0
-	for _, m := range list[Mail](tx, "WHERE id > $1 AND thread <> 0 ORDER BY id LIMIT $2", tx.lastIndexed(), mailsPerIndexRead) {
+	for _, m := range list[Mail](tx, "WHERE id > $1 AND id <= $2 AND thread <> 0 ORDER BY id LIMIT $3", after, upTo, mailsPerIndexRead) {
 		terms := indexTerms(strings.Join(slices.Concat(m.To, m.Cc, []string{m.From, m.Subject, tx.Text(m.ID)}), " "))
 		entries = append(entries, indexEntry{m.ID, strings.Join(terms, " ")})
 		if count += len(terms); count >= termsPerWrite {

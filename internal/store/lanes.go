@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -25,6 +26,11 @@ type Lane struct {
 // ThreadLane names an account's lane for a thread. No account's name has a plus.
 func ThreadLane(account string, thread int64) string { return fmt.Sprint(account, "+", thread) }
 
+func laneAccount(lane string) string {
+	account, _, _ := strings.Cut(lane, "+")
+	return account
+}
+
 func (*Lane) table() string { return "lanes" }
 
 func (l *Lane) columns() []column {
@@ -46,16 +52,17 @@ func (tx *Tx) SaveLane(l *Lane) { upsert(tx, l, 1) }
 // PlaceLane gives a lane to a node or, with "", to the first that claims it.
 // It reports whether the lane exists.
 func (tx *Tx) PlaceLane(lane, node string) bool {
-	return tx.execOn("lanes", "UPDATE lanes SET node = $1 WHERE name = $2", node, lane) == 1
+	tx.cache.forget("lanes")
+	return tx.changed(laneLock(lane), "UPDATE lanes SET node = $1 WHERE name = $2", node, lane) == 1
 }
 
 // requeue keeps lanes.queued true to the deliveries, after some have changed state.
 func (tx *Tx) requeue(lane string, became Wake) {
 	if became != Pending {
-		tx.execOn("lanes", `UPDATE lanes SET queued = FALSE WHERE name = $1 AND queued
+		tx.change(laneLock(lane), `UPDATE lanes SET queued = FALSE WHERE name = $1 AND queued
 			AND NOT EXISTS (SELECT 1 FROM deliveries WHERE lane = $1 AND wake = 'pending')`, lane)
 		return
 	}
-	tx.execOn("lanes", "UPDATE lanes SET queued = TRUE WHERE name = $1 AND NOT queued", lane)
+	tx.change(laneLock(lane), "UPDATE lanes SET queued = TRUE WHERE name = $1 AND NOT queued", lane)
 	tx.Signal(Work)
 }

@@ -38,7 +38,7 @@ func TestAChangeFromAStateThatWasLeftIsRefused(t *testing.T) {
 		for what, move := range map[string]func(*Tx){
 			"a delivery": func(tx *Tx) { tx.MoveDelivery(d, Pending) },
 			"a request":  func(tx *Tx) { tx.MoveRequest(Request{ID: d.Request, State: RequestHeld}, RequestQueued) },
-			"a turn":     func(tx *Tx) { tx.EndTurn(turn.ID, TurnDone, hosts.Failure{}) },
+			"a turn":     func(tx *Tx) { tx.EndTurn(turn, TurnDone, hosts.Failure{}) },
 		} {
 			change(t, s, move)
 			if err := s.Write(t.Context(), func(tx *Tx) error { move(tx); return nil }); !errors.Is(err, ErrStale) {

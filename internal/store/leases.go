@@ -25,11 +25,10 @@ func (tx *Tx) ExpiredTurns() []Turn {
 
 // EndLease frees a turn's lane, if the turn still holds it.
 func (tx *Tx) EndLease(t Turn) {
-	if tx.execOn("leases", "DELETE FROM leases WHERE lane = $1 AND turn = $2", t.Lane, t.ID) == 1 {
-		tx.Signal(TurnOf(t.ID))
-		tx.Signal(Turns)
-		tx.Signal(Work)
-	}
+	tx.change(noLock, "DELETE FROM leases WHERE lane = $1 AND turn = $2", t.Lane, t.ID)
+	tx.Signal(TurnOf(t.ID))
+	tx.Signal(Turns)
+	tx.Signal(Work)
 }
 
 // Renew extends a turn's lease, and reports false if it has been taken away. It
@@ -43,7 +42,7 @@ func (s *Store) Renew(t Turn, lease time.Duration) (held bool, err error) {
 	defer s.renewing.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), lease/2)
 	defer cancel()
-	err = s.transact(ctx, s.renewals, renewing, func(tx *Tx) error {
+	err = s.transact(ctx, s.renewals, renewing, nil, func(tx *Tx) error {
 		held = tx.exec("UPDATE leases SET expires_at = $1 WHERE lane = $2 AND turn = $3", tx.now.Add(lease), t.Lane, t.ID) == 1
 		return nil
 	})

@@ -70,7 +70,7 @@ func (tx *Tx) AddMail(m *Mail, raw []byte, text string) {
 func (tx *Tx) Accept(mail int64) { tx.exec("UPDATE mails SET accepted = TRUE WHERE id = $1", mail) }
 
 // Mail finds a mail by its id.
-func (tx *Tx) Mail(id int64) (Mail, bool) { return find[Mail](tx, "WHERE id = $1", id) }
+func (tx *Tx) Mail(id int64) (Mail, bool) { return lookUp[Mail](tx, id, "WHERE id = $1") }
 
 // Text is the text of a mail, less all that looks like quoted history.
 func (tx *Tx) Text(mail int64) string {

@@ -16,11 +16,11 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// postgres is the engine for several machines. Writers take turns on one
-// advisory lock; claims share that lock and keep apart by row locks.
+// postgres is the engine for several machines. Its locks are advisory ones,
+// which end with their transaction.
 type postgres struct {
 	config *pgx.ConnConfig
-	// lockTimeout is how long this node may hold the lock while it sends nothing.
+	// lockTimeout is how long this node may hold locks while it sends nothing.
 	lockTimeout time.Duration
 	// instanceID begins this store's notifications, so that it can skip its own.
 	instanceID string
@@ -30,7 +30,7 @@ const (
 	// patience bounds one transaction, so that a server that has silently
 	// gone becomes an error.
 	patience = 30 * time.Second
-	// writeLock is the advisory lock's key: "agml".
+	// writeLock is the key of the lock on the whole store: "agml".
 	writeLock = "1634168172"
 	clock     = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT"
 )
@@ -41,8 +41,8 @@ func openPostgres(opts Options) (*sql.DB, engine, error) {
 		return nil, nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
-	// A node can freeze with a write and a claim both in line for the lock.
-	// The two must be over well before the other nodes' leases run out.
+	// A node can freeze with both a Write and several WriteIns in line for their locks.
+	// They must all be over well before the other nodes' leases run out.
 	return stdlib.OpenDB(*config), postgres{config: config, lockTimeout: opts.Lease / 5, instanceID: rand.Text()}, nil
 }
 
@@ -51,20 +51,83 @@ func (p postgres) begin(tx *Tx, mode mode) {
 	const alone, together = " FROM pg_advisory_xact_lock(" + writeLock + ")", " FROM pg_advisory_xact_lock_shared(" + writeLock + ")"
 	how := [...]struct {
 		isolation, lock string
-		// silence is how long the server waits for us, to speak or to listen; 0 is for ever.
-		silence time.Duration
+		// silence is how long the server waits for us, to speak or to listen, and wait how long we wait for a lock. 0 is for ever.
+		silence, wait time.Duration
 	}{
-		reading:      {snapshot, "", patience},
-		writing:      {latest, alone, p.lockTimeout},
-		claiming:     {latest, together, p.lockTimeout},
-		renewing:     {latest, "", p.lockTimeout},
-		snapshotting: {snapshot, "", 0},
-		rebuilding:   {latest, alone, 0},
+		reading: {snapshot, "", patience, 0},
+		writing: {latest, alone, p.lockTimeout, 0},
+		// A frozen node's WriteIns give up on one another, or each in turn would get the lock and keep it.
+		sharing:      {latest, together, p.lockTimeout, p.lockTimeout / 2},
+		renewing:     {latest, "", p.lockTimeout, 0},
+		snapshotting: {snapshot, "", 0, 0},
+		rebuilding:   {latest, alone, 0, 0},
 	}[mode]
-	// On tables without statistics, the server can spend seconds compiling a query that takes milliseconds.
-	tx.script(fmt.Sprintf("BEGIN ISOLATION LEVEL %s; SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_user_timeout = %[2]d",
-		how.isolation, how.silence.Milliseconds()))
-	tx.now = value[time.Time](tx, "SELECT "+clock+how.lock)
+	if !tx.connection.configured {
+		// On tables without statistics, the server can spend seconds compiling a query that takes milliseconds.
+		_, err := tx.connection.conn.ExecContext(tx.ctx, fmt.Sprintf(
+			"SET jit = off; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d; SET lock_timeout = %d",
+			how.silence.Milliseconds(), how.wait.Milliseconds()))
+		tx.fail(err)
+		tx.connection.configured = err == nil
+	}
+	tx.queue(call{sql: "BEGIN ISOLATION LEVEL " + how.isolation})
+	tx.queue(call{sql: "SELECT " + clock + how.lock, visit: func(r row) error { return r.Scan(asMillis{&tx.now}) }})
+	p.lock(tx, tx.locks, true)
+}
+
+func (postgres) lock(tx *Tx, locks []lock, wait bool) bool {
+	from := " FROM pg_try_advisory_xact_lock($1) AS free WHERE free"
+	if wait {
+		from = " FROM pg_advisory_xact_lock($1)"
+	}
+	taken := 0
+	for _, l := range locks {
+		tx.queue(call{sql: "SELECT " + clock + from, args: []any{int64(l)}, visit: func(r row) error {
+			taken++
+			return r.Scan(asMillis{&tx.now})
+		}})
+	}
+	tx.flush()
+	return taken == len(locks)
+}
+
+// send makes one round trip. The server skips all that follows a failure, a
+// COMMIT too, so a change that must find its row fails there, by dividing by zero.
+func (postgres) send(tx *Tx, calls []call) error {
+	var batch pgx.Batch
+	for _, c := range calls {
+		if c.stale != nil {
+			c.sql = "WITH changed AS (" + c.sql + " RETURNING 1) SELECT 1 / COUNT(*) FROM changed"
+		}
+		batch.Queue(c.sql, c.args...)
+	}
+	return tx.connection.conn.Raw(func(conn any) error {
+		results := conn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, &batch)
+		for _, c := range calls {
+			if err := receive(tx, c, results); c.stale != nil && hasCode(err, "22012") {
+				tx.abort(c.stale)
+			} else {
+				tx.fail(err)
+			}
+		}
+		return results.Close()
+	})
+}
+
+func receive(tx *Tx, c call, results pgx.BatchResults) error {
+	if c.visit == nil {
+		tag, err := results.Exec()
+		if c.result != nil {
+			c.result.changed = tag.RowsAffected()
+		}
+		return err
+	}
+	rows, _ := results.Query() // rows has the error too
+	for tx.err == nil && rows.Next() {
+		tx.abort(c.visit(rows))
+	}
+	rows.Close()
+	return rows.Err()
 }
 
 func (postgres) bound() (context.Context, context.CancelFunc) {
@@ -73,8 +136,9 @@ func (postgres) bound() (context.Context, context.CancelFunc) {
 
 func (postgres) schema(sql string) string { return sql }
 
-func (postgres) insert(tx *Tx, statement string, args []any) int64 {
-	return value[int64](tx, statement+" RETURNING id", args...)
+func (postgres) insert(tx *Tx, statement string, args []any) (id int64) {
+	tx.scan([]any{&id}, statement+" RETURNING id", args...)
+	return id
 }
 
 func (postgres) skipLocked() string { return " FOR UPDATE SKIP LOCKED" }
@@ -85,9 +149,14 @@ func (postgres) temporary(err error) bool {
 	return !ok || !slices.Contains([]string{"22", "23", "42", "54"}, refusal.Code[:2])
 }
 
-func (postgres) readOnly(err error) bool {
+func (postgres) readOnly(err error) bool { return hasCode(err, "25006") }
+
+// contended knows the codes for lock_timeout and for a deadlock.
+func (postgres) contended(err error) bool { return hasCode(err, "55P03", "40P01") }
+
+func hasCode(err error, codes ...string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == "25006"
+	return ok && slices.Contains(codes, refusal.Code)
 }
 
 func (postgres) hasTable(tx *Tx, table string) bool {
@@ -104,7 +173,7 @@ func (postgres) setLastID(tx *Tx, table string, id int64) {
 }
 
 func (postgres) fill(tx *Tx, t layout, next func() []any) {
-	if tx.err != nil {
+	if tx.flush(); tx.err != nil {
 		return
 	}
 	tx.fail(tx.connection.conn.Raw(func(conn any) error {
@@ -129,7 +198,7 @@ func (postgres) indexMatch(prefixes []string) (condition, pattern string) {
 
 func (p postgres) announce(tx *Tx) {
 	if len(tx.topics) > 0 {
-		tx.exec("SELECT pg_notify('agenticmail', $1 || topic) FROM json_array_elements_text($2::TEXT::JSON) AS topic", p.instanceID+" ", asJSON{tx.topics})
+		tx.change(noLock, "SELECT pg_notify('agenticmail', $1 || topic) FROM json_array_elements_text($2::TEXT::JSON) AS topic", p.instanceID+" ", asJSON{tx.topics})
 	}
 }
 

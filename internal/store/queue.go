@@ -24,14 +24,41 @@ type Claimant struct {
 	Bridges []string
 	// Limited are the accounts whose model is at a usage limit there, or whose tokens are spent.
 	Limited []string
+	// NoThreads spares the search for a thread's lane.
+	NoThreads bool
 }
 
 // idle picks the lanes that no turn holds.
 const idle = "NOT EXISTS (SELECT 1 FROM leases WHERE leases.lane = lanes.name)"
 
-// AnyQueued reports whether any idle lane has pending mail.
-func (tx *Tx) AnyQueued() bool {
-	return value[bool](tx, "SELECT EXISTS (SELECT 1 FROM lanes WHERE queued AND "+idle+")")
+// Outlook says where a claim need not look, and when to look again.
+type Outlook struct {
+	// Queued counts the idle lanes that have pending mail, up to a limit, and Threads is set if a thread's lane has any.
+	Queued  int
+	Threads bool
+	// Chores is set if there is a queued command or any branch, Checks if a schedule's command is due, and Waits if any host waits.
+	Chores, Checks, Waits bool
+	Paused                bool
+	// Joined is when the daemon that has the node's name started.
+	Joined time.Time
+	// Due is when delayed mail or a waiting host next becomes ready; zero if nothing waits.
+	Due time.Time
+}
+
+// Outlook reads what every claim of a node begins with.
+func (tx *Tx) Outlook(node string, limit int) (o Outlook) {
+	tx.scan([]any{&o.Queued, &o.Threads, &o.Chores, &o.Checks, &o.Waits, &o.Paused, &o.Joined, &o.Due}, `SELECT
+		(SELECT COUNT(*) FROM (SELECT 1 FROM lanes WHERE queued AND `+idle+` LIMIT $3) AS few),
+		EXISTS (SELECT 1 FROM lanes WHERE queued AND thread <> 0),
+		EXISTS (SELECT 1 FROM requests WHERE `+queuedCommand+`) OR EXISTS (SELECT 1 FROM branches),
+		EXISTS (SELECT 1 FROM schedules WHERE check_since <> 0),
+		EXISTS (SELECT 1 FROM host_waits),
+		EXISTS (SELECT 1 FROM settings WHERE name = 'paused' AND value = 'true'),
+		(SELECT started_at FROM nodes WHERE name = $2),
+		(SELECT MIN(due) FROM (
+			SELECT MIN(not_before) AS due FROM deliveries WHERE wake = 'pending' AND not_before > 0 AND not_before > $1
+			UNION ALL SELECT MIN(retry_at) FROM host_waits WHERE node = $2 AND retry_at > $1) AS dues)`, tx.now, node, max(limit, 0))
+	return o
 }
 
 // QueuedAccounts lists a host's accounts that have pending mail.
@@ -62,31 +89,50 @@ func (tx *Tx) ThreadsAtWork(account string) int {
 // NextLane gives the lane whose turn is next. Agents share the slots fairly:
 // first comes the one that runs the fewest turns, and then the one that has gone
 // longest without a turn. An agent's threads go in the order of their mail.
+//
+// In a WriteIn it locks the lane's account. It passes over one that another write has.
 func (tx *Tx) NextLane(c Claimant) (Lane, bool) {
-	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(c.Limited)}
-	own, ownOK := tx.lockIdleLane("WHERE thread + 0 = 0 AND "+runnable+" ORDER BY last_turn_at", args...)
-	thread, ok := tx.lockIdleLane(`WHERE thread <> 0 AND `+runnable+`
+	for {
+		lane, ok := tx.fairestLane(c)
+		switch under := accountLock(lane.Account); {
+		case !ok:
+			return lane, false
+		case tx.holds(under):
+			tx.loadNext(lane.Name)
+			return lane, true
+		case !tx.take([]lock{under}, false):
+			tx.passedOver = append(tx.passedOver, lane.Account)
+		}
+		// Another node may have claimed the lane just before the lock was taken, so it is chosen again.
+	}
+}
+
+// PassedOver lists the accounts that NextLane has found locked. Whoever has them may send no signal.
+func (tx *Tx) PassedOver() []string { return tx.passedOver }
+
+func (tx *Tx) fairestLane(c Claimant) (Lane, bool) {
+	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(slices.Concat(c.Limited, tx.passedOver))}
+	own, ownOK := find[Lane](tx, "WHERE thread + 0 = 0 AND "+runnable+" ORDER BY last_turn_at LIMIT 1", args...)
+	if c.NoThreads {
+		return own, ownOK
+	}
+	thread, ok := find[Lane](tx, `WHERE thread <> 0 AND `+runnable+`
 		AND `+threadsAtWork+` < (SELECT parallel FROM lanes own WHERE own.name = lanes.account)
 		ORDER BY `+threadsAtWork+`, (SELECT last_turn_at FROM lanes own WHERE own.name = lanes.account),
-			(SELECT MIN(id) FROM deliveries WHERE lane = lanes.name AND wake = 'pending')`, args...)
+			(SELECT MIN(id) FROM deliveries WHERE lane = lanes.name AND wake = 'pending') LIMIT 1`, args...)
 	if !ok || ownOK && value[bool](tx, "SELECT last_turn_at >= $2 OR "+threadsAtWork+" > 0 FROM lanes WHERE name = $1", thread.Account, own.LastTurnAt) {
 		return own, ownOK
 	}
 	return thread, true
 }
 
-// lockIdleLane gives the first lane that a query picks, and keeps other nodes from claiming it.
+// lockIdleLane gives the first lane that a query picks. Such claims are rare, so they have the store to themselves.
 func (tx *Tx) lockIdleLane(query string, args ...any) (Lane, bool) {
-	for {
-		lane, ok := find[Lane](tx, query+" LIMIT 1"+tx.engine.skipLocked(), args...)
-		if !ok || tx.engine.skipLocked() == "" {
-			return lane, ok
-		}
-		// Another node's claim can commit between the query's snapshot and its row lock.
-		if _, busy := tx.BusyTurn(lane.Name); !busy {
-			return lane, true
-		}
+	lane, ok := find[Lane](tx, query+" LIMIT 1", args...)
+	if ok {
+		tx.Exclusive()
 	}
+	return lane, ok && tx.err == nil
 }
 
 // words writes a list of names so that LIKE can look for one.
@@ -94,11 +140,17 @@ func words(names []string) string { return " " + strings.Join(names, " ") + " " 
 
 // OldestReady gives the mail that a lane's next turn starts from.
 func (tx *Tx) OldestReady(lane string) (Item, bool) {
+	if p := tx.cache.plain; tx.anyPlain() && p.next && lane == p.Lane {
+		return p.Item, true
+	}
 	return find[Item](tx, "WHERE deliveries.lane = $2 AND "+ready+" ORDER BY deliveries.id LIMIT 1", tx.now, lane)
 }
 
 // PendingInThread lists a lane's pending mail in one thread, oldest first.
 func (tx *Tx) PendingInThread(lane Lane, thread int64, limit int) []Item {
+	if p := tx.cache.plain; tx.anyPlain() && lane.Name == p.Lane && thread == p.Mail.Thread {
+		return tx.plainIfPending()
+	}
 	return list[Item](tx, `WHERE mails.thread = $3 AND deliveries.wake = 'pending'
 		AND deliveries.id = (SELECT id FROM deliveries d WHERE d.mail = mails.id AND d.account = $1 AND d.lane || '' = $2)
 		ORDER BY mails.id LIMIT $4`, lane.Account, lane.Name, thread, limit)
@@ -113,13 +165,6 @@ func (tx *Tx) Holdable(lane, begunBy string, limit int) []int64 {
 			AND $3 IN ('', COALESCE(NULLIF(person, ''), NULLIF(outsider, ''), 'operator'))) = 'queued'
 		AND NOT EXISTS (SELECT 1 FROM deliveries e WHERE e.request = d.request AND e.request <> 0 AND (e.released OR e.answer))
 		ORDER BY d.id LIMIT $2`, lane, limit, begunBy))
-}
-
-// NextDue is when delayed mail or a waiting host next becomes ready; zero if nothing waits.
-func (tx *Tx) NextDue(node string) time.Time {
-	return value[time.Time](tx, `SELECT MIN(due) FROM (
-		SELECT MIN(not_before) AS due FROM deliveries WHERE wake = 'pending' AND not_before > 0 AND not_before > $1
-		UNION ALL SELECT MIN(retry_at) FROM host_waits WHERE node = $2 AND retry_at > $1) AS dues`, tx.now, node)
 }
 
 // Backlog is one account's pending mail.

@@ -60,14 +60,18 @@ func find[T any, P pointerTo[T]](tx *Tx, rest string, args ...any) (T, bool) {
 
 // insert adds a record whose first column is a generated id, and sets that.
 func insert(tx *Tx, r record) {
+	tx.needFor(r)
+	tx.cache.added(r)
 	cols := r.columns()
 	*cols[0].field.(*int64) = tx.engine.insert(tx, statement(r, "insert", func() string { return insertion(r, cols[1:]) }), fields(cols[1:]))
 }
 
 // update rewrites the record that has the same first column.
 func update(tx *Tx, r record) {
+	tx.needFor(r)
+	tx.cache.forget(r.table())
 	cols := r.columns()
-	tx.execOn(r.table(), statement(r, "update", func() string {
+	tx.change(noLock, statement(r, "update", func() string {
 		sets := make([]string, len(cols))
 		for i, c := range cols {
 			sets[i] = c.name + " = $" + strconv.Itoa(i+1)
@@ -78,8 +82,10 @@ func update(tx *Tx, r record) {
 
 // upsert adds a record, or rewrites the one with the same first keys columns.
 func upsert(tx *Tx, r record, keys int) {
+	tx.needFor(r)
+	tx.cache.forget(r.table())
 	cols := r.columns()
-	tx.execOn(r.table(), statement(r, "upsert", func() string {
+	tx.change(noLock, statement(r, "upsert", func() string {
 		var sets []string
 		for _, c := range cols[keys:] {
 			sets = append(sets, c.name+" = excluded."+c.name)
@@ -89,19 +95,26 @@ func upsert(tx *Tx, r record, keys int) {
 }
 
 func insertion(r record, cols []column) string {
-	marks := make([]string, len(cols))
-	for i := range cols {
-		marks[i] = "$" + strconv.Itoa(i+1)
+	return "INSERT INTO " + r.table() + " (" + names(cols) + ") VALUES (" + marks(len(cols)) + ")"
+}
+
+// marks stands for the first n arguments.
+func marks(n int) string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = "$" + strconv.Itoa(i+1)
 	}
-	return "INSERT INTO " + r.table() + " (" + names(cols) + ") VALUES (" + strings.Join(marks, ", ") + ")"
+	return strings.Join(all, ", ")
 }
 
 // qualified gives r's columns under names that hold in a join.
-func qualified(r record) []column {
+func qualified(r record) []column { return qualifiedAs(r.table(), r) }
+
+func qualifiedAs(table string, r record) []column {
 	cols := r.columns()
 	for i, c := range cols {
 		if !strings.Contains(c.name, ".") {
-			cols[i].name = r.table() + "." + c.name
+			cols[i].name = table + "." + c.name
 		}
 	}
 	return cols
@@ -185,7 +198,8 @@ func (m asMillis) Scan(src any) error {
 	return err
 }
 
-// encode turns arguments into what both engines store alike.
+// encode turns arguments into what both engines store alike. It copies what
+// they point to, since the statement may be sent later.
 func encode(args []any) []any {
 	out := make([]any, len(args))
 	for i, arg := range args {
@@ -202,7 +216,9 @@ func encode(args []any) []any {
 			text, _ := json.Marshal(v.v) // only plain data is ever wrapped
 			out[i] = string(text)
 		default:
-			out[i] = arg
+			if out[i] = arg; reflect.ValueOf(arg).Kind() == reflect.Pointer && !reflect.ValueOf(arg).IsNil() {
+				out[i] = reflect.ValueOf(arg).Elem().Interface()
+			}
 		}
 	}
 	return out

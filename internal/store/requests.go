@@ -154,13 +154,20 @@ func (tx *Tx) AddRequest(r *Request) {
 
 // MoveRequest stores a request's new state. It fails tx unless the stored one is from.
 func (tx *Tx) MoveRequest(r Request, from RequestState) {
-	tx.guard(tx.execOn("requests", "UPDATE requests SET state = $3, answer = $4, closed_at = $5 WHERE id = $1 AND state = $2",
-		r.ID, from, r.State, r.Answer, r.ClosedAt), "request", r.ID, from)
+	tx.changeOr(stale("request", r.ID, from), accountLock(r.Account),
+		"UPDATE requests SET state = $3, answer = $4, closed_at = $5 WHERE id = $1 AND state = $2", r.ID, from, r.State, r.Answer, r.ClosedAt)
+	if row := cached[Request](tx, r.ID); row != nil {
+		row.State, row.Answer, row.ClosedAt = r.State, r.Answer, r.ClosedAt
+	}
 	if r.Outcome() == StillOpen {
 		return
 	}
+	tx.need(threadLock(r.Thread))
 	tx.Signal(Requests)
-	if r.Parent != 0 { // the other answers to its parent may now be ready
+	if parent, ok := tx.Request(r.Parent); ok { // its other answers may now be ready
+		if r.Reply == ReplyAwaited {
+			tx.need(accountLock(parent.Account))
+		}
 		tx.Signal(Work)
 	}
 }
@@ -188,6 +195,9 @@ func (tx *Tx) Request(id int64) (Request, bool) { return lookUp[Request](tx, id,
 
 // RequestOpenedBy finds the request that a mail made of an account.
 func (tx *Tx) RequestOpenedBy(mail int64, account string) (Request, bool) {
+	if p := tx.cache.plain; tx.anyPlain() && mail == p.Mail.ID && account == p.Account {
+		return tx.Request(p.Request)
+	}
 	return find[Request](tx, "WHERE mail = $1 AND account = $2", mail, account)
 }
 
@@ -198,11 +208,17 @@ func (tx *Tx) SetBegunBy(request int64, l Lineage) {
 
 // SubRequests lists the requests made on behalf of one, oldest first.
 func (tx *Tx) SubRequests(parent int64) []Request {
+	if tx.isPlain(parent) {
+		return nil
+	}
 	return list[Request](tx, "WHERE parent = $1 AND parent <> 0 ORDER BY id", parent)
 }
 
 // Merged lists the requests that close together with one.
 func (tx *Tx) Merged(into int64) []Request {
+	if tx.isPlain(into) {
+		return nil
+	}
 	return list[Request](tx, "WHERE merged_into = $1 AND merged_into <> 0 ORDER BY id", into)
 }
 
@@ -242,12 +258,14 @@ func (tx *Tx) CountedInThread(account string, thread int64, since time.Time) int
 
 // CountedFromRoot counts the agent-caused requests that have grown from one root.
 func (tx *Tx) CountedFromRoot(root string) int {
+	tx.Exclusive() // they are in any thread, and of any agent
 	return value[int](tx, "SELECT COUNT(*) FROM requests WHERE root = $1 AND counted", root)
 }
 
 // AnswersDue counts the answers that an address has had or is due for the
 // requests made since a time. Those that wait for the operator are not due.
 func (tx *Tx) AnswersDue(address string, since time.Time) int {
+	tx.Exclusive() // they are in any thread, and of any agent
 	return value[int](tx, `SELECT COUNT(*) FROM requests r JOIN deliveries d ON d.mail = r.mail AND d.account = r.account
 		WHERE r.answer_to = $1 AND r.opened_at >= $2 AND r.merged_into = 0 AND NOT d.hidden`, address, since)
 }

@@ -58,11 +58,6 @@ func (tx *Tx) NextScheduled() time.Time {
 	return value[time.Time](tx, "SELECT MIN(next_at) FROM schedules WHERE next_at > 0")
 }
 
-// AnyCheckDue reports whether any run waits for its schedule's command.
-func (tx *Tx) AnyCheckDue() bool {
-	return value[bool](tx, "SELECT EXISTS (SELECT 1 FROM schedules WHERE check_since <> 0)")
-}
-
 // NextCheck gives the schedule whose command has waited longest among those that a node with
 // some hosts can run now, and its agent's own lane. Mail that waits in that lane goes first.
 func (tx *Tx) NextCheck(node string, hosts []string) (Lane, Schedule, bool) {

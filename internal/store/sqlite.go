@@ -39,11 +39,57 @@ func openSQLite(opts Options) (*sql.DB, engine, error) {
 
 func (sqlite) begin(tx *Tx, mode mode) {
 	if mode == reading || mode == snapshotting {
-		tx.exec("BEGIN")
+		tx.send("BEGIN")
 	} else {
-		tx.exec("BEGIN IMMEDIATE")
+		tx.send("BEGIN IMMEDIATE")
 	}
 	tx.now = time.UnixMilli(time.Now().UnixMilli())
+}
+
+func (s sqlite) send(tx *Tx, calls []call) error {
+	for _, c := range calls {
+		stmt, err := tx.connection.prepare(tx.ctx, c.sql) //nolint:sqlclosecheck // the connection keeps it
+		switch {
+		case err != nil:
+		case c.visit != nil:
+			err = s.query(tx, stmt, c)
+		default:
+			err = s.exec(tx, stmt, c)
+		}
+		if err != nil || tx.err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (sqlite) query(tx *Tx, stmt *sql.Stmt, c call) error {
+	rows, err := stmt.QueryContext(tx.ctx, c.args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for tx.err == nil && rows.Next() {
+		tx.abort(c.visit(rows))
+	}
+	return rows.Err()
+}
+
+func (sqlite) exec(tx *Tx, stmt *sql.Stmt, c call) error {
+	outcome, err := stmt.ExecContext(tx.ctx, c.args...)
+	if err != nil {
+		return err
+	}
+	var r result
+	r.changed, _ = outcome.RowsAffected() // the driver has both numbers already
+	r.id, _ = outcome.LastInsertId()
+	if c.result != nil {
+		*c.result = r
+	}
+	if r.changed == 0 {
+		tx.abort(c.stale)
+	}
+	return nil
 }
 
 // bound sets no limit: the file is local, and the driver spends a goroutine
@@ -60,7 +106,7 @@ func (sqlite) schema(sql string) string {
 
 // insert does without RETURNING, for which SQLite builds a temporary table.
 func (sqlite) insert(tx *Tx, statement string, args []any) int64 {
-	return tx.result(sql.Result.LastInsertId, statement, args)
+	return tx.send(statement, args...).id
 }
 
 func (sqlite) temporary(err error) bool {
@@ -107,6 +153,8 @@ func (sqlite) indexMatch(prefixes []string) (condition, pattern string) {
 	return "search_index MATCH ?", `"` + strings.Join(prefixes, `"* AND "`) + `"* OR "` + anyTerm + `"`
 }
 
+func (sqlite) lock(*Tx, []lock, bool) bool      { return true }
+func (sqlite) contended(error) bool             { return false }
 func (sqlite) readOnly(error) bool              { return false }
 func (sqlite) skipLocked() string               { return "" }
 func (sqlite) announce(*Tx)                     {}

@@ -1,8 +1,9 @@
 // Package store holds all SQL. It runs on SQLite for one machine and on
 // PostgreSQL for several, with the same queries.
 //
-// On both engines writers take turns, so a function passed to Write sees and
-// leaves a consistent store without locking anything itself.
+// A function passed to Write has the store to itself, so it sees and leaves it
+// consistent without locking anything. The few writes that every turn makes use
+// WriteIn, and on PostgreSQL run side by side: see scope.go.
 package store
 
 import (
@@ -19,16 +20,22 @@ import (
 // connection or a full disk. The same call may succeed later.
 var ErrUnavailable = errors.New("the store is unavailable")
 
-// readers bounds the connections that Read uses at once.
-const readers = 4
+// readers and sharers bound the connections that Read and WriteIn use at once.
+const readers, sharers = 4, 4
 
 // reconnectPause is the wait before trying again a database that is away.
 const reconnectPause = 250 * time.Millisecond
 
 // engine is what differs between SQLite and PostgreSQL.
 type engine interface {
-	// begin opens a transaction and sets its clock.
+	// begin opens a transaction, waits for its locks and sets its clock.
 	begin(tx *Tx, mode mode)
+	// send runs some statements in order, up to the first that fails.
+	send(tx *Tx, calls []call) error
+	// lock takes more locks and sets the clock again. It reports false if it may not wait and one is not free.
+	lock(tx *Tx, locks []lock, wait bool) bool
+	// contended reports whether a failure is that of a wait for a lock.
+	contended(err error) bool
 	// bound limits how long one transaction may wait for the database.
 	bound() (context.Context, context.CancelFunc)
 	// schema adapts a migration to the engine.
@@ -74,7 +81,8 @@ type mode int
 const (
 	reading mode = iota
 	writing
-	claiming
+	// sharing writes within a scope.
+	sharing
 	// renewing changes only a lease, and takes no lock.
 	renewing
 	// snapshotting and rebuilding read and write the whole store, however long that takes.
@@ -86,7 +94,8 @@ const (
 type Store struct {
 	db      *sql.DB
 	engine  engine
-	idle    chan *connection
+	readers pool
+	sharers pool
 	writes  chan *write
 	signals signals
 	staging staging
@@ -94,6 +103,7 @@ type Store struct {
 	renewals *connection
 	renewing sync.Mutex
 	health   health
+	trace    func([]string)
 
 	closing <-chan struct{}
 	stop    context.CancelFunc
@@ -107,6 +117,8 @@ type Options struct {
 	// Lease is how long a node may be silent. A frozen node holds up other
 	// nodes' writes for only a part of it.
 	Lease time.Duration
+	// Trace, if set, is given the statements of each round trip to the database.
+	Trace func(statements []string)
 }
 
 // Shared reports whether the database is one that several nodes can use.
@@ -122,7 +134,7 @@ func connect(opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	return &Store{db: db, engine: engine}, nil
+	return &Store{db: db, engine: engine, trace: opts.Trace}, nil
 }
 
 // once runs fn in one transaction on a connection of its own.
@@ -134,7 +146,7 @@ func once(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) erro
 	defer s.db.Close()
 	c := &connection{db: s.db}
 	defer c.close()
-	return s.transact(ctx, c, mode, fn)
+	return s.transact(ctx, c, mode, nil, fn)
 }
 
 // Open opens a database, creating or upgrading its schema. It refuses one
@@ -148,10 +160,8 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s.engine.clearFreeSpace(ctx, s)
-	s.idle, s.writes, s.renewals = make(chan *connection, readers), make(chan *write), &connection{db: s.db}
-	for range readers {
-		s.idle <- &connection{db: s.db}
-	}
+	s.readers, s.sharers = newPool(s.db, readers), newPool(s.db, sharers)
+	s.writes, s.renewals = make(chan *write), &connection{db: s.db}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.closing, s.stop = life.Done(), stop
 	s.workers.Go(s.commitWrites)
@@ -170,9 +180,8 @@ func (s *Store) Shared() bool {
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
-	for range readers {
-		(<-s.idle).close()
-	}
+	s.readers.close()
+	s.sharers.close()
 	s.renewing.Lock()
 	defer s.renewing.Unlock()
 	s.renewals.close()
@@ -181,7 +190,7 @@ func (s *Store) Close() error {
 
 // Read runs fn on one snapshot of the store.
 func (s *Store) Read(ctx context.Context, fn func(*Tx) error) error {
-	return s.borrow(ctx, reading, fn)
+	return s.borrow(ctx, s.readers, reading, nil, fn)
 }
 
 // Get is Read for a function that only looks something up.
@@ -194,22 +203,13 @@ func Get[T any](ctx context.Context, s *Store, fn func(*Tx) T) (T, error) {
 	return found, err
 }
 
-// Claim is Write for a function that changes only what belongs to the
-// lanes that NextLane gives it. Nodes claim side by side.
-func (s *Store) Claim(ctx context.Context, fn func(*Tx) error) error {
-	if !s.Shared() {
-		return s.Write(ctx, fn)
-	}
-	return s.borrow(ctx, claiming, fn)
-}
-
-func (s *Store) borrow(ctx context.Context, mode mode, fn func(*Tx) error) error {
+func (s *Store) borrow(ctx context.Context, from pool, mode mode, locks []lock, fn func(*Tx) error) error {
 	select {
-	case c := <-s.idle:
-		defer func() { s.idle <- c }()
+	case c := <-from:
+		defer func() { from <- c }()
 		bounded, cancel := s.engine.bound()
 		defer cancel()
-		return s.transact(bounded, c, mode, fn)
+		return s.transact(bounded, c, mode, locks, fn)
 	case <-s.closing:
 		return ErrUnavailable
 	case <-ctx.Done():
@@ -218,15 +218,15 @@ func (s *Store) borrow(ctx context.Context, mode mode, fn func(*Tx) error) error
 }
 
 // transact runs fn in one transaction on c, and signals its topics once it commits.
-func (s *Store) transact(ctx context.Context, c *connection, mode mode, fn func(*Tx) error) error {
-	tx := &Tx{ctx: ctx, connection: c, engine: s.engine, serving: s.writes != nil, staging: &s.staging}
+func (s *Store) transact(ctx context.Context, c *connection, mode mode, locks []lock, fn func(*Tx) error) error {
+	tx := &Tx{ctx: ctx, connection: c, engine: s.engine, trace: s.trace, scoped: mode == sharing, locks: locks, serving: s.writes != nil, staging: &s.staging}
 	if generation := s.health.generation.Load(); c.generation != generation {
 		c.close()
 		c.generation = generation
 	}
 	reused := c.conn != nil
 	tx.begin(mode)
-	if tx.err != nil && reused {
+	if errors.Is(tx.err, ErrUnavailable) && reused {
 		// The server may have restarted since this connection was last used.
 		c.close()
 		tx.err = nil
@@ -235,7 +235,7 @@ func (s *Store) transact(ctx context.Context, c *connection, mode mode, fn func(
 	err := tx.run(fn)
 	if err == nil {
 		s.engine.announce(tx)
-		tx.exec("COMMIT")
+		tx.send("COMMIT")
 		// A commit that went through can still report a lost connection.
 		s.signals.send(tx.topics...)
 		err = tx.err

@@ -209,11 +209,12 @@ func TestEachLaneIsClaimedOnce(t *testing.T) {
 		for i, s := range stores {
 			nodes.Go(func() {
 				for more := true; more; {
-					err := s.Claim(t.Context(), func(tx *Tx) error {
+					err := s.WriteIn(t.Context(), Scope{}, func(tx *Tx) error {
 						var lane Lane
 						if lane, more = tx.NextLane(Claimant{Node: fmt.Sprint(i), Hosts: []string{"h"}}); more {
 							tx.StartTurn(&Turn{Account: lane.Account, Lane: lane.Name}, time.Hour)
 						}
+						more = more || len(tx.PassedOver()) > 0
 						return nil
 					})
 					if err != nil {
@@ -321,7 +322,7 @@ func TestTheStoreOutlastsItsServer(t *testing.T) {
 	defer cancel()
 	waited := make(chan error)
 	go func() { waited <- s.Await(ctx, (*Tx).Paused, Work) }()
-	for _, err := range []error{s.Write(ctx, nil), s.Read(ctx, nil), s.Claim(ctx, nil)} {
+	for _, err := range []error{s.Write(ctx, nil), s.Read(ctx, nil), s.WriteIn(ctx, Scope{}, nil)} {
 		if !errors.Is(err, ErrUnavailable) {
 			t.Errorf("with the server away: %v, want ErrUnavailable", err)
 		}

@@ -1,6 +1,11 @@
 package store
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Thread is mail that cites one another's ids.
 type Thread struct {
@@ -19,7 +24,7 @@ func (t *Thread) columns() []column {
 }
 
 // Thread finds a thread by its id.
-func (tx *Tx) Thread(id int64) (Thread, bool) { return find[Thread](tx, "WHERE id = $1", id) }
+func (tx *Tx) Thread(id int64) (Thread, bool) { return lookUp[Thread](tx, id, "WHERE id = $1") }
 
 // ThreadOf finds the thread in which a message id has appeared.
 func (tx *Tx) ThreadOf(messageID string) (Thread, bool) {
@@ -30,14 +35,25 @@ func (tx *Tx) ThreadOf(messageID string) (Thread, bool) {
 func (tx *Tx) SaveThread(t *Thread) {
 	if t.ID == 0 {
 		insert(tx, t)
+		tx.locks = append(tx.locks, threadLock(t.ID)) // no other write can see it
 	} else {
 		update(tx, t)
 	}
 }
 
-// AddMessageID makes mail that cites messageID join thread, unless the id already has one.
-func (tx *Tx) AddMessageID(messageID string, thread int64) {
-	tx.exec("INSERT INTO message_ids (message_id, thread) VALUES ($1, $2) ON CONFLICT DO NOTHING", messageID, thread)
+// idsPerInsert bounds the forms of AddMessageIDs' statement, each of which is prepared.
+const idsPerInsert = 8
+
+// AddMessageIDs makes mail that cites any of some ids join a thread, unless the id already has one.
+func (tx *Tx) AddMessageIDs(ids []string, thread int64) {
+	for some := range slices.Chunk(ids, idsPerInsert) {
+		rows, args := []string{}, []any{thread}
+		for _, id := range some {
+			args = append(args, id)
+			rows = append(rows, fmt.Sprintf("($%d, $1)", len(args)))
+		}
+		tx.change(threadLock(thread), "INSERT INTO message_ids (message_id, thread) VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING", args...)
+	}
 }
 
 // Memory is what an agent last saved about a thread.

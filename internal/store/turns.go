@@ -72,29 +72,37 @@ func (t *Turn) columns() []column {
 }
 
 // StartTurn adds a running turn, which holds its lane under a lease, and sets
-// its id. It fails tx if another turn holds the lane.
-func (tx *Tx) StartTurn(t *Turn, lease time.Duration) {
+// its id. Some mail of that lane becomes running, and read. It fails tx if another
+// turn holds the lane, or the mail is not pending.
+func (tx *Tx) StartTurn(t *Turn, lease time.Duration, mail ...Item) {
 	r, _ := tx.Request(t.Request)
 	t.State, t.StartedAt, t.BegunBy = TurnRunning, tx.now, r.BegunBy()
 	insert(tx, t)
-	tx.execOn("leases", "INSERT INTO leases (lane, turn, expires_at) VALUES ($1, $2, $3)", t.Lane, t.ID, tx.now.Add(lease))
-	if t.HasModel() {
-		tx.execOn("lanes", "UPDATE lanes SET last_turn_at = $1 WHERE name IN ($2, $3)", tx.now, t.Lane, t.Account)
+	under := laneLock(t.Lane)
+	tx.change(under, "INSERT INTO leases (lane, turn, expires_at) VALUES ($1, $2, $3)", t.Lane, t.ID, tx.now.Add(lease))
+	for _, item := range mail {
+		tx.runDelivery(item.Delivery, t.ID)
 	}
+	tx.cache.forget("lanes")
+	tx.change(under, `UPDATE lanes SET last_turn_at = CASE WHEN $1 THEN $2 ELSE last_turn_at END,
+		queued = EXISTS (SELECT 1 FROM deliveries WHERE lane = lanes.name AND wake = 'pending') WHERE name IN ($3, $4)`, t.HasModel(), tx.now, t.Lane, t.Account)
 	tx.Signal(Turns)
 }
 
 // EndTurn stores how a turn ended. It fails tx unless the turn is running.
-func (tx *Tx) EndTurn(turn int64, state TurnState, f hosts.Failure) {
-	tx.guard(tx.execOn("turns", "UPDATE turns SET state = $2, failure = $3, error = $4, waiting_on = '', ended_at = $5 WHERE id = $1 AND state = 'running'",
-		turn, state, f.Kind, f.Message, tx.now), "turn", turn, TurnRunning)
-	tx.Signal(TurnOf(turn))
+func (tx *Tx) EndTurn(t Turn, state TurnState, f hosts.Failure) {
+	tx.cache.forget("turns")
+	tx.changeOr(stale("turn", t.ID, TurnRunning), accountLock(t.Account),
+		"UPDATE turns SET state = $2, failure = $3, error = $4, waiting_on = '', ended_at = $5 WHERE id = $1 AND state = 'running'",
+		t.ID, state, f.Kind, f.Message, tx.now)
+	tx.Signal(TurnOf(t.ID))
 	tx.Signal(Turns)
 }
 
 // MarkAnswered records that the turn which runs in a lane, if it is for a request, has answered that.
 func (tx *Tx) MarkAnswered(lane string, request int64) {
-	tx.execOn("turns", "UPDATE turns SET answered = TRUE WHERE id = (SELECT turn FROM leases WHERE lane = $1) AND request = $2", lane, request)
+	tx.cache.forget("turns")
+	tx.change(laneLock(lane), "UPDATE turns SET answered = TRUE WHERE id = (SELECT turn FROM leases WHERE lane = $1) AND request = $2", lane, request)
 }
 
 // SetWaitingOn records whom a running turn's tool calls wait for.
@@ -105,8 +113,11 @@ func (tx *Tx) SetWaitingOn(turn int64, lanes string) {
 
 // SetTurnSession records a turn's session, and reports whether the turn is still running.
 func (tx *Tx) SetTurnSession(turn int64, session string) bool {
+	t, _ := tx.Turn(turn)
+	tx.cache.forget("turns")
+	tx.cache.forget("sessions")
 	tx.Signal(TurnOf(turn))
-	return tx.execOn("turns", "UPDATE turns SET session_id = $2 WHERE id = $1 AND state = 'running'", turn, session) == 1
+	return tx.changed(accountLock(t.Account), "UPDATE turns SET session_id = $2 WHERE id = $1 AND state = 'running'", turn, session) == 1
 }
 
 // Turn finds a turn by its id.
@@ -146,12 +157,20 @@ func (tx *Tx) Spend(turn int64, used hosts.Usage) {
 	if !ok || t.Usage == used {
 		return
 	}
-	gain := used.Less(t.Usage)
-	tx.execOn("turns", "UPDATE turns SET input_tokens = $2, cached_tokens = $3, output_tokens = $4, cost_usd = $5 WHERE id = $1",
-		turn, used.InputTokens, used.CachedTokens, used.OutputTokens, used.CostUSD)
-	tx.Signal(Transcripts)
-	for _, s := range list[Session](tx, "WHERE lane = $1 AND session_id = $2", t.Lane, t.SessionID) {
-		s.Spent.Add(gain)
+	var sessions []Session
+	if loaded := cached[Session](tx, turn); loaded != nil {
+		sessions = []Session{*loaded}
+	} else {
+		sessions = list[Session](tx, "WHERE lane = $1 AND session_id = $2", t.Lane, t.SessionID)
+	}
+	for _, s := range sessions {
+		s.Spent.Add(used.Less(t.Usage))
 		upsert(tx, &s, 2)
 	}
+	tx.change(accountLock(t.Account), "UPDATE turns SET input_tokens = $2, cached_tokens = $3, output_tokens = $4, cost_usd = $5 WHERE id = $1",
+		turn, used.InputTokens, used.CachedTokens, used.OutputTokens, used.CostUSD)
+	if row := cached[Turn](tx, turn); row != nil {
+		row.Usage = used
+	}
+	tx.Signal(Transcripts)
 }

@@ -12,8 +12,8 @@ type write struct {
 }
 
 // Write runs fn in a transaction, and returns nil once that is on disk. If fn
-// fails, nothing of it is stored. Every other writer waits for fn, so it does
-// no I/O beyond tx and never calls the Store.
+// fails, nothing of it is stored. It has the store to itself: every other writer
+// waits for fn, so it does no I/O beyond tx and never calls the Store.
 func (s *Store) Write(ctx context.Context, fn func(*Tx) error) error {
 	w := &write{fn: fn, done: make(chan struct{})}
 	select {
@@ -46,8 +46,8 @@ func (s *Store) commit(c *connection, first *write) {
 	ctx, cancel := s.engine.bound()
 	defer cancel()
 	batch := []*write{first}
-	err := s.transact(ctx, c, writing, func(tx *Tx) error {
-		if first.err = tx.run(first.fn); first.err != nil {
+	err := s.transact(ctx, c, writing, nil, func(tx *Tx) error {
+		if first.err = tx.finish(first.fn); first.err != nil {
 			return first.err
 		}
 		for len(batch) < maxBatch && tx.err == nil {

@@ -109,7 +109,9 @@ func Close(tx *store.Tx, r store.Request, outcome store.Outcome, answer int64) {
 			d.Wake == store.Held && d.Turn != 0: // a budget held it between two turns
 			d.Hidden = false
 			move(tx, d, store.Done, string(outcome))
-			tx.MarkSeen(d, true)
+			if !d.Seen {
+				tx.MarkSeen(d, true)
+			}
 		}
 	}
 	endBlocks(tx, r, outcome)

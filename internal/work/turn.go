@@ -11,13 +11,8 @@ import (
 
 // Start begins a turn on some pending mail, and gives it its lane under a lease.
 func Start(tx *store.Tx, turn *store.Turn, mail []store.Item, lease time.Duration) {
-	tx.StartTurn(turn, lease)
-	for _, item := range mail {
-		item.Turn = turn.ID
-		move(tx, item.Delivery, store.Running, fmt.Sprint("in turn ", turn.ID))
-		tx.MarkSeen(item.Delivery, true)
-	}
 	apply(tx, turn.Request, start, 0)
+	tx.StartTurn(turn, lease, mail...)
 }
 
 // InHand lists the mail that a turn has yet to deal with.
@@ -28,7 +23,7 @@ func InHand(tx *store.Tx, turn int64) []store.Delivery {
 // Finish ends a turn that succeeded. If its request is still open, that now waits for
 // a person or for other agents.
 func Finish(tx *store.Tx, turn store.Turn) {
-	tx.EndTurn(turn.ID, store.TurnDone, hosts.Failure{})
+	tx.EndTurn(turn, store.TurnDone, hosts.Failure{})
 	for _, d := range InHand(tx, turn.ID) {
 		move(tx, d, store.Done, fmt.Sprint("handled in turn ", turn.ID))
 	}
@@ -42,7 +37,7 @@ func Finish(tx *store.Tx, turn store.Turn) {
 // Requeue ends a turn whose mail is to run again. mail is all that the turn has
 // in hand, with its Tries brought up to date.
 func Requeue(tx *store.Tx, turn store.Turn, state store.TurnState, f hosts.Failure, mail []store.Delivery) {
-	tx.EndTurn(turn.ID, state, f)
+	tx.EndTurn(turn, state, f)
 	for _, d := range mail {
 		move(tx, d, store.Pending, fmt.Sprintf("to run again after turn %d: %.300s", turn.ID, f.Message))
 	}
@@ -59,7 +54,7 @@ func FailAlone(tx *store.Tx, r store.Request, d store.Delivery, f hosts.Failure)
 
 // Fail ends a turn whose mail is not to run again. Its request is the caller's to close.
 func Fail(tx *store.Tx, turn store.Turn, state store.TurnState, f hosts.Failure) {
-	tx.EndTurn(turn.ID, state, f)
+	tx.EndTurn(turn, state, f)
 	account, _ := tx.Account(turn.Account)
 	for _, d := range InHand(tx, turn.ID) {
 		move(tx, d, store.Failed, fmt.Sprintf("%.300s", strings.TrimSpace(f.Message+"\n\n"+f.Fix)))

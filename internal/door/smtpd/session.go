@@ -159,7 +159,7 @@ func (s *session) post(raw []byte) error {
 		}
 	}
 	defer s.store.Stage(s.ctx, raw)()
-	return reply(s.store.Write(s.ctx, func(tx *store.Tx) error {
+	return reply(s.store.WriteIn(s.ctx, store.Scope{}, func(tx *store.Tx) error {
 		if err := s.client.Check(tx); err != nil {
 			return err
 		}

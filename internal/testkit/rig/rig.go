@@ -124,6 +124,9 @@ func New(t T, opts Options) *Rig {
 		r.trustCLIs()
 	}
 	t.Cleanup(r.finish)
+	if program, ok := t.(*programT); ok {
+		program.add(r)
+	}
 	return r
 }
 

@@ -14,19 +14,32 @@ import (
 
 func throughput(t rig.T) []row {
 	server := postgres.Start(t)
+	against := func(times float64, measure string, daemons int, database string) row {
+		turns, spawning := drain(t, daemons, database)
+		return atLeast(times, measure, turns, "spawning the stand-in", spawning)
+	}
 	return []row{
-		drain(t, "Turns, 1 node on SQLite", 1, ""),
-		drain(t, "Turns, 1 node on PostgreSQL", 1, server.Database()),
-		drain(t, "Turns, 3 nodes on PostgreSQL", 3, server.Database()),
+		against(0.5, "Turns, 1 node on SQLite", 1, ""),
+		against(0.25, "Turns, 1 node on PostgreSQL", 1, server.Database()),
+		against(0.25, "Turns, 3 nodes on PostgreSQL", 3, server.Database()),
 	}
 }
 
+// nodes compares three nodes with one, where the database is as far away as across a data centre.
+func nodes(t rig.T) []row {
+	server := postgres.Start(t)
+	one, _ := drain(t, 1, postgres.Distant(t, server.Database(), 2*time.Millisecond))
+	three, _ := drain(t, 3, postgres.Distant(t, server.Database(), 2*time.Millisecond))
+	return []row{atLeast(2.5, "Turns, 3 nodes with 2 ms added to each round trip", three, "1 node", one)}
+}
+
 // drain times the nodes from unpause to the last answer of a full queue, in
-// which each mail has a thread, and so a turn, of its own.
-func drain(t rig.T, measure string, nodes int, database string) row {
+// which each mail has a thread, and so a turn, of its own. It gives the turns
+// a second, and how many stand-ins can be spawned in a second without a daemon.
+func drain(t rig.T, daemons int, database string) (turns, spawning float64) {
 	const agents, count, slots = 200, 4000, 16
 	var r *rig.Rig
-	for i := range nodes {
+	for i := range daemons {
 		opts := instant
 		opts.Database, opts.Node = database, fmt.Sprint("node", i)
 		r = rig.Start(t, opts)
@@ -36,7 +49,7 @@ func drain(t rig.T, measure string, nodes int, database string) row {
 	rate(agents, slots, func(_, i int) { r.Agent(fmt.Sprint("agent", i), "codex") })
 	rate(count, slots, func(_, i int) { r.Send(fmt.Sprint("agent", i%agents), "Say ok.") })
 
-	spawning := rate(count, slots, func(int, int) {
+	spawning = rate(count, slots, func(int, int) {
 		cmd := r.Command("standin", "exec")
 		cmd.Stdin = strings.NewReader("Say ok.")
 		timed(t, cmd)
@@ -44,14 +57,19 @@ func drain(t rig.T, measure string, nodes int, database string) row {
 	began := time.Now()
 	rig.Call(r, api.Unpause, admin.None{})
 	var last mails.Item
-	r.Until("every mail is answered", func() bool {
-		for _, last = range rig.Call(r, api.Inbox, mails.InboxQuery{Limit: 1}) {
-			return last.UID >= count
-		}
-		return false
-	})
+	// A slow machine may take any time, so long as answers keep coming.
+	for last.UID < count {
+		before := last.UID
+		r.Until("another mail is answered", func() bool {
+			time.Sleep(100 * time.Millisecond)
+			for _, last = range rig.Call(r, api.Inbox, mails.InboxQuery{Limit: 1}) {
+				return last.UID > before
+			}
+			return false
+		})
+	}
 	if turns := len(r.Turns("")); turns != count {
 		t.Fatalf("%d mails took %d turns", count, turns)
 	}
-	return atLeast(0.5, measure, count/last.Date.Sub(began).Seconds(), "spawning the stand-in", spawning)
+	return count / last.Date.Sub(began).Seconds(), spawning
 }

@@ -42,8 +42,8 @@ func wake(t rig.T) []row {
 	})[0]
 	report := func(measure string, s samples) row {
 		return row{
-			measure, "p50 " + ms(s.median()) + ", p99 " + ms(s.percentile(99)), "spawning it " + ms(alone.median()), "p50 10 ms, p99 50 ms",
-			s.median() <= 10*time.Millisecond && s.percentile(99) <= 50*time.Millisecond,
+			measure, "p50 " + ms(s.median()) + ", p99 " + ms(s.percentile(99)), "spawning it " + ms(alone.median()), "p50 5 ms, p99 50 ms",
+			s.median() <= 5*time.Millisecond && s.percentile(99) <= 50*time.Millisecond,
 		}
 	}
 	return []row{report("End of DATA to host process, first mail", first), report("End of DATA to host process, follow-up", followUp)}

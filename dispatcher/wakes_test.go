@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -191,8 +192,30 @@ func (w *world) turnStep(act func(*rapid.T, *store.Tx, store.Turn) error) func(*
 		}
 		turn, _ := tx.Turn(w.turns[len(w.turns)-1-rapid.IntRange(0, min(len(w.turns)-1, 3)).Draw(t, "turns ago")])
 		t.Logf("turn %d of %s on request %d is %s", turn.ID, turn.Account, turn.Request, turn.State)
-		return act(t, tx, turn)
+		tx.LoadTurn(turn.ID)
+		checkCache(t, tx, turn)
+		tx.LoadTurn(turn.ID)
+		err := act(t, tx, turn)
+		checkCache(t, tx, turn)
+		return err
 	})
+}
+
+// checkCache wants the same answers about a turn from the store's cache as from its tables.
+func checkCache(t *rapid.T, tx *store.Tx, turn store.Turn) {
+	ask := func() string {
+		stored, _ := tx.Turn(turn.ID)
+		r, _ := tx.Request(turn.Request)
+		opened, _ := tx.RequestOpenedBy(r.Mail, r.Account)
+		thread, _ := tx.Thread(turn.Thread)
+		return fmt.Sprint(stored, r, opened, thread, tx.DeliveriesFor(r.ID), tx.DeliveriesIn(turn.ID), tx.PendingItems(r.ID), tx.SubRequests(r.ID), tx.Merged(r.ID),
+			tx.BlocksOf(r.ID), tx.Grants(turn.Thread), tx.HostWaits(), tx.PendingInThread(store.Lane{Name: turn.Lane, Account: turn.Account}, turn.Thread, maxBurst))
+	}
+	cached := ask()
+	tx.SetSetting("any change", "empties the cache")
+	if stored := ask(); cached != stored {
+		t.Fatalf("the cache has\n%s\nand the tables\n%s", cached, stored)
+	}
 }
 
 func (w *world) restart(t *rapid.T) {
@@ -210,6 +233,8 @@ func (w *world) claimAll(t *rapid.T) {
 			t.Fatalf("turn %d has no mail", run.turn.ID)
 		}
 		w.turns = append(w.turns, run.turn.ID)
+		run.session.ID = cmp.Or(run.session.ID, fmt.Sprint("session ", run.turn.ID))
+		w.step(func(_ *rapid.T, tx *store.Tx) error { run.keepSession(tx); return nil })(t)
 	}
 }
 

@@ -108,6 +108,8 @@ func TestAnswersToOnePersonGetTheirUIDsInTheOrderOfTheirCommits(t *testing.T) {
 func TestMailThatComesDuringAClaimStaysQueued(t *testing.T) {
 	c := onPostgres(t, nil)
 	c.write(c.mail("operator", "ada", "a"))
+	read := c.inbox("ada", "")[0].Delivery // or marking it would make the claim wait for the folder
+	c.write(func(tx *store.Tx) error { tx.MarkSeen(read, true); return nil })
 	started := 0
 	c.overlap(c.mail("operator", "ada", "b"), c.claimOn(2, &started))
 	if started != 1 || !see(c, func(tx *store.Tx) bool { return len(store.Broken(tx.VerifyRows())) == 0 }) {
@@ -179,25 +181,40 @@ func TestTheSearchIndexMissesNoMailThatCommitsLate(t *testing.T) {
 	}
 }
 
-// Each follower keeps only the highest number that it has seen, as the hook and IMAP do.
-func TestCursorsMissNothingWhileThreeNodesWork(t *testing.T) {
+// cursors list, by the account that they follow, the uids after the highest that they have seen.
+var cursors = map[string]func(tx *store.Tx, after int64) []int64{
+	"host": func(tx *store.Tx, after int64) (uids []int64) { // the hook's
+		for _, d := range tx.Unheard(store.BridgeSession{Bridge: "host", Heard: after}, 1000) {
+			uids = append(uids, d.UID)
+		}
+		return uids
+	},
+	store.Operator: func(tx *store.Tx, after int64) []int64 { // an IMAP client's
+		f, _ := tx.FolderNamed(store.Operator, store.InboxFolder)
+		return tx.UIDsFrom(f.ID, after+1)
+	},
+}
+
+func TestACursorMissesNoMailThatCommitsLate(t *testing.T) {
+	c := onPostgres(t, nil)
+	c.write(func(tx *store.Tx) error { tx.AddFolder("host", store.InboxFolder); return nil })
+	for account, next := range cursors {
+		seen := []int64{0}
+		follow := func() error {
+			news, err := store.Get(t.Context(), c.nodes[0].store, func(tx *store.Tx) []int64 { return next(tx, slices.Max(seen)) })
+			seen = append(seen, news...)
+			return err
+		}
+		c.overlap(c.mail("operator", account, account+"1"), func() error { return errors.Join(c.in(2, c.mail("operator", account, account+"2"))(), follow()) })
+		if noError(t, follow()); len(seen[1:]) != 2 {
+			t.Errorf("of %s's two mails, the cursor has seen %v", account, seen[1:])
+		}
+	}
+}
+
+func TestThreeNodesAnswerEachMailOnceAndCursorsMissNone(t *testing.T) {
 	const rounds = 20
 	c := onPostgres(t, nil)
-	followers := map[string]struct {
-		want int
-		next func(tx *store.Tx, after int64) []int64
-	}{
-		"the hook": {rounds * len(worldAgents), func(tx *store.Tx, after int64) (uids []int64) {
-			for _, d := range tx.Unheard(store.BridgeSession{Bridge: "host", Heard: after}, 1000) {
-				uids = append(uids, d.UID)
-			}
-			return uids
-		}},
-		"IMAP": {rounds * len(worldAgents), func(tx *store.Tx, after int64) []int64 {
-			f, _ := tx.FolderNamed(store.Operator, store.InboxFolder)
-			return tx.UIDsFrom(f.ID, after+1)
-		}},
-	}
 	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 	var nodes, busy sync.WaitGroup
 	defer nodes.Wait()
@@ -214,12 +231,12 @@ func TestCursorsMissNothingWhileThreeNodesWork(t *testing.T) {
 			}
 		})
 	}
-	for name, f := range followers {
+	for account, next := range cursors {
 		busy.Go(func() {
-			for seen := []int64{0}; len(seen) <= f.want; time.Sleep(time.Millisecond) {
-				news, err := store.Get(ctx, c.nodes[0].store, func(tx *store.Tx) []int64 { return f.next(tx, slices.Max(seen)) })
+			for seen := []int64{0}; len(seen) <= rounds*len(c.nodes); time.Sleep(time.Millisecond) {
+				news, err := store.Get(ctx, c.nodes[0].store, func(tx *store.Tx) []int64 { return next(tx, slices.Max(seen)) })
 				if seen = append(seen, news...); err != nil || slices.Max(seen) != int64(len(seen)-1) {
-					t.Errorf("%s has seen %v: %v", name, seen[1:], err)
+					t.Errorf("the cursor on %s has seen %v: %v", account, seen[1:], err)
 					return
 				}
 			}

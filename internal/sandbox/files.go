@@ -32,7 +32,7 @@ func (m Machine) layout() layout {
 		secrets:     append(m.config.SecretFiles(), m.home.Private(), m.home.ConfigFile()),
 		home:        []string{string(m.home), m.home.Workspace(""), m.home.Cache(""), m.home.Team(""), m.home.Roles()},
 		credentials: m.credentials(),
-		real:        fspath.Real,
+		real:        fspath.Resolver{}.Real,
 		exists: func(path string) bool {
 			_, err := os.Stat(path)
 			return err == nil

@@ -12,6 +12,8 @@ const (
 	// timerNap bounds one sleep. Go's timers stand still while a machine is
 	// suspended, so a long wait is checked against the wall clock.
 	timerNap = time.Minute
+	// timerPace is the least time between two looks that find nothing due, since a topic may change with every turn.
+	timerPace = 50 * time.Millisecond
 )
 
 // WhenDue calls do each time that the moment which due names has come, until
@@ -29,12 +31,14 @@ func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Tim
 		switch {
 		case err != nil:
 		case at.IsZero():
+			sleep(ctx, timerPace, nil)
 			select {
 			case <-changed:
 			case <-ctx.Done():
 			}
 		case at.After(now):
-			sleep(ctx, at.Sub(now), changed)
+			sleep(ctx, min(at.Sub(now), timerPace), nil)
+			sleep(ctx, at.Sub(now)-timerPace, changed)
 		default:
 			err = do()
 		}

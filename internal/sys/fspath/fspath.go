@@ -22,6 +22,26 @@ func Real(path string) string {
 	return path
 }
 
+// Resolver is Real for many paths at one moment. It looks at each folder once.
+type Resolver map[string]string
+
+// Real gives what the function Real does.
+func (r Resolver) Real(path string) string {
+	if resolved, ok := r[path]; ok {
+		return resolved
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil || abs == filepath.Dir(abs) {
+		return Real(path)
+	}
+	resolved := filepath.Join(r.Real(filepath.Dir(abs)), filepath.Base(abs))
+	if info, err := os.Lstat(resolved); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		resolved = Real(resolved)
+	}
+	r[path] = resolved
+	return resolved
+}
+
 // Within reports whether path is dir or lies under it.
 func Within(dir, path string) bool {
 	rel, err := filepath.Rel(dir, path)

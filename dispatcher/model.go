@@ -57,7 +57,7 @@ func (t *turnRun) listener(life context.Context, dog *watchdog, stop context.Can
 				return // it is stored already
 			}
 			t.session.ID, t.session.Spent = e.Text, hosts.Usage{}
-			_ = t.retrying(life, t.writeIn(t.ownScope()), func(tx *store.Tx) error {
+			_ = t.retrying(life, t.store.In(t.ownScope()), func(tx *store.Tx) error {
 				t.keepSession(tx)
 				return nil
 			})

@@ -109,7 +109,7 @@ func (t *turnRun) release(life context.Context, unwatch func()) {
 	}
 	unwatch()
 	if t.settled {
-		_ = t.retrying(life, t.writeIn(store.Scope{}), func(tx *store.Tx) error {
+		_ = t.retrying(life, t.store.In(store.Scope{}), func(tx *store.Tx) error {
 			work.Free(tx, t.turn)
 			return nil
 		})
@@ -216,7 +216,7 @@ func (t *turnRun) settle(life context.Context, r result) {
 			return settle.Success(tx, office, t.turn.ID, answer)
 		}
 		if failure == nil {
-			err := t.retrying(life, t.writeIn(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), end)
+			err := t.retrying(life, t.store.In(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), end)
 			if t.settled = err == nil; t.settled || errors.Is(err, store.ErrUnavailable) {
 				return t.settled
 			}
@@ -257,18 +257,11 @@ func (t *turnRun) persist(life context.Context, fn func(*store.Tx) error) bool {
 	return t.retrying(life, t.store.Write, fn) == nil
 }
 
-// transactor runs a function in a transaction of some kind.
-type transactor func(context.Context, func(*store.Tx) error) error
-
-func (t *turnRun) writeIn(scope store.Scope) transactor {
-	return func(ctx context.Context, fn func(*store.Tx) error) error { return t.store.WriteIn(ctx, scope, fn) }
-}
-
 // ownScope covers the turn, its lane and its session.
 func (t *turnRun) ownScope() store.Scope { return store.Scope{Accounts: []string{t.account.Name}} }
 
 // retrying logs each failure, and gives the last.
-func (t *turnRun) retrying(life context.Context, transact transactor, fn func(*store.Tx) error) error {
+func (t *turnRun) retrying(life context.Context, transact store.Transactor, fn func(*store.Tx) error) error {
 	for {
 		err := transact(context.WithoutCancel(life), fn)
 		if err != nil {

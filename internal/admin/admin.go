@@ -99,7 +99,16 @@ func Read[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (
 
 // Write gives what fn returns, once its changes are committed.
 func Write[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (T, error) {
-	return within(ctx, a.Store.Write, func(tx *store.Tx) (out T, err error) {
+	return write(ctx, a.Store.Write, fn)
+}
+
+// Post is Write for a function that posts mail. Like any in store.WriteIn, it may run twice.
+func Post[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (T, error) {
+	return write(ctx, a.Store.In(store.Scope{}), fn)
+}
+
+func write[T any](ctx context.Context, transact store.Transactor, fn func(*store.Tx) (T, error)) (T, error) {
+	return within(ctx, transact, func(tx *store.Tx) (out T, err error) {
 		if err := checkExpected(ctx, tx); err != nil {
 			return out, err
 		}
@@ -107,7 +116,7 @@ func Write[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) 
 	})
 }
 
-func within[T any](ctx context.Context, transact func(context.Context, func(*store.Tx) error) error, fn func(*store.Tx) (T, error)) (T, error) {
+func within[T any](ctx context.Context, transact store.Transactor, fn func(*store.Tx) (T, error)) (T, error) {
 	var out T
 	err := transact(ctx, func(tx *store.Tx) (err error) {
 		out, err = fn(tx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"regexp"
 )
 
 // connection is one database connection with its prepared statements. It connects when first
@@ -47,6 +48,10 @@ func (c *connection) connect(ctx context.Context) (err error) {
 	return err
 }
 
+// boundLimit finds a LIMIT that is a bare argument, for which SQLite compiles the statement again each time.
+var boundLimit = regexp.MustCompile(`LIMIT \$\d+`)
+
+// prepare is for SQLite. PostgreSQL's driver keeps its own statements.
 func (c *connection) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if stmt, ok := c.prepared[query]; ok {
 		return stmt, nil
@@ -54,7 +59,7 @@ func (c *connection) prepare(ctx context.Context, query string) (*sql.Stmt, erro
 	if len(c.prepared) >= maxPrepared {
 		c.forget()
 	}
-	stmt, err := c.conn.PrepareContext(ctx, query) //nolint:sqlclosecheck // forget closes it
+	stmt, err := c.conn.PrepareContext(ctx, boundLimit.ReplaceAllString(query, "$0 + 0")) //nolint:sqlclosecheck // forget closes it
 	if err == nil {
 		c.prepared[query] = stmt
 	}

@@ -66,6 +66,14 @@ func insert(tx *Tx, r record) {
 	*cols[0].field.(*int64) = tx.engine.insert(tx, statement(r, "insert", func() string { return insertion(r, cols[1:]) }), fields(cols[1:]))
 }
 
+// add is insert for a caller that does not need the id, and so need not wait for it.
+func add(tx *Tx, r record) {
+	tx.needFor(r)
+	tx.cache.added(r)
+	cols := r.columns()[1:]
+	tx.change(noLock, statement(r, "insert", func() string { return insertion(r, cols) }), fields(cols)...)
+}
+
 // update rewrites the record that has the same first column.
 func update(tx *Tx, r record) {
 	tx.needFor(r)

@@ -33,6 +33,14 @@ func (s *Store) WriteIn(ctx context.Context, scope Scope, fn func(*Tx) error) er
 	return s.Write(ctx, fn)
 }
 
+// Transactor runs a function in a transaction, as Read and Write do.
+type Transactor func(context.Context, func(*Tx) error) error
+
+// In is WriteIn for one scope.
+func (s *Store) In(scope Scope) Transactor {
+	return func(ctx context.Context, fn func(*Tx) error) error { return s.WriteIn(ctx, scope, fn) }
+}
+
 // errOutOfScope ends the first run of a WriteIn.
 var errOutOfScope = errors.New("the write needs the whole store")
 

@@ -24,7 +24,7 @@ func (e *Event) columns() []column {
 // AddEvents appends to transcripts.
 func (tx *Tx) AddEvents(events []Event) {
 	for _, e := range events {
-		insert(tx, &e)
+		add(tx, &e)
 		tx.Signal(Transcripts)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Again ends a turn that succeeded, and queues its request for a further one. That gets all
 // that the asker has written again, with its tries restored, but not other agents' answers.
 func Again(tx *store.Tx, turn store.Turn) {
-	tx.EndTurn(turn.ID, store.TurnDone, hosts.Failure{})
+	tx.EndTurn(turn, store.TurnDone, hosts.Failure{})
 	for _, d := range inState(tx.DeliveriesFor(turn.Request), store.Running, store.Done) {
 		if !d.Answer {
 			d.Tries = store.Tries{}

@@ -71,7 +71,7 @@ func Send(ctx context.Context, a *admin.Admin, in Draft) (Sent, error) {
 		return Sent{}, err
 	}
 	subject := post.SubjectOf(in.Text)
-	return admin.Write(ctx, a, func(tx *store.Tx) (Sent, error) {
+	return admin.Post(ctx, a, func(tx *store.Tx) (Sent, error) {
 		if key.Hash != "" {
 			if earlier, used := tx.SendKey(key.Hash); used {
 				return sentBefore(a, tx, caller, earlier, key)

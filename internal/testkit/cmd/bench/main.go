@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"agenticmail/internal/testkit/rig"
 	"agenticmail/internal/text/term"
@@ -27,9 +28,12 @@ type measure struct {
 
 var measures = []measure{
 	{"hook", hook}, {"wake", wake}, {"turn", turn}, {"intake", intake},
-	{"idle", idle}, {"scale", scale}, {"throughput", throughput}, {"prompt", prompt}, {"stall", stall},
+	{"idle", idle}, {"scale", scale}, {"throughput", throughput}, {"nodes", nodes}, {"prompt", prompt}, {"stall", stall},
 	{"steer", steer}, {"stop", stop}, {"threads", threads}, {"worktrees", worktrees}, {"line", statusLine},
 }
+
+// deadline bounds one measure.
+const deadline = 15 * time.Minute
 
 func main() {
 	var names []string
@@ -51,7 +55,7 @@ func main() {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, "Measuring:", m.name)
-		failed = !rig.Outside(func(t rig.T) {
+		failed = !rig.OutsideWithin(deadline, func(t rig.T) {
 			for _, r := range m.take(t) {
 				verdict := style.Green("met")
 				if !r.met {

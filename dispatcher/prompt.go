@@ -13,6 +13,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/flow/branch"
+	"agenticmail/internal/flow/notebook"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
@@ -99,19 +100,10 @@ func (t *turnRun) writePrompt(ctx context.Context, briefing branch.Briefing, tur
 	if t.branch != nil && p.Outbox != "" && t.before.ID != 0 {
 		t.folder.adoptOutbox(t.before.ID) // the model's answer may be taken over too
 	}
-	if err := t.store.Read(ctx, func(tx *store.Tx) error {
-		t.recallWork(tx, &p)
-		return nil
-	}); err != nil {
-		return err
-	}
-	if err := t.recallNotebook(ctx, &p); err != nil {
+	if err := t.recall(ctx, &p); err != nil {
 		return err
 	}
 	t.findShown(ctx)
-	if err := t.recallThread(ctx, &p); err != nil {
-		return err
-	}
 	room := maxPromptText
 	for _, item := range t.mail {
 		m, err := t.unpack(ctx, item, min(room, maxMailText), turn)
@@ -130,16 +122,33 @@ func (t *turnRun) writePrompt(ctx context.Context, briefing branch.Briefing, tur
 	return err
 }
 
-// recallThread starts the turn's reader with what the session has seen of the thread, and adds what it has not.
-func (t *turnRun) recallThread(ctx context.Context, p *prompt) error {
-	t.reader, t.given = t.opts.Office.NewReader(t.store), nil
+// recall adds what the session may not know. It makes one read, and a write only if the notebook has news.
+func (t *turnRun) recall(ctx context.Context, p *prompt) error {
+	var notes *notebook.Reader
 	var seen, unseen []store.Mail
-	if err := t.store.Read(ctx, func(tx *store.Tx) error {
+	err := t.store.Read(ctx, func(tx *store.Tx) error {
+		t.recallWork(tx, p)
+		if notes, _ = notebook.Open(tx, t.turn, t.request); notes != nil { // not every turn has one
+			p.KeepsNotebook, p.Notebook = true, notes.News(tx)
+		}
 		seen, unseen = tx.SessionMails(t.turn, post.MaxRecalled), tx.UnseenMails(t.turn, maxEarlier)
 		return nil
-	}); err != nil {
+	})
+	if err == nil && p.Notebook != "" {
+		err = t.store.Write(ctx, func(tx *store.Tx) error {
+			notes.Record(tx)
+			return nil
+		})
+	}
+	if err != nil {
 		return err
 	}
+	return t.recallThread(ctx, p, seen, unseen)
+}
+
+// recallThread starts the turn's reader with what the session has seen of the thread, and adds what it has not.
+func (t *turnRun) recallThread(ctx context.Context, p *prompt, seen, unseen []store.Mail) error {
+	t.reader, t.given = t.opts.Office.NewReader(t.store), nil
 	if err := t.reader.Recall(ctx, seen...); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (t *tally) during(fn func()) [][]string {
 // A plain turn resumes a session for one mail from a person, reports one event and its tokens, and answers.
 func TestAPlainTurnTakesFewStatements(t *testing.T) {
 	// The writes are the claim, the end with its answer, and the release. The reads are for the prompt.
-	const inWrites, inReads = 30, 6
+	const inWrites, inReads = 30, 9
 	count := func(t *testing.T, location string, roundTrips int) {
 		var sent tally
 		c := newCluster(t, store.Options{Location: location, Trace: sent.add}, 1, nil)

@@ -27,7 +27,7 @@ func (tx *Tx) saveAddresses(a *Account) {
 // AddMember puts a person in a thread, if they still have an account.
 func (tx *Tx) AddMember(person string, thread int64) {
 	if a, _ := tx.Account(person); a.IsPerson() && person != Operator {
-		tx.execOn("members", "INSERT INTO members (account, thread) VALUES ($1, $2) ON CONFLICT DO NOTHING", person, thread)
+		tx.change(threadLock(thread), "INSERT INTO members (account, thread) VALUES ($1, $2) ON CONFLICT DO NOTHING", person, thread)
 	}
 }
 

@@ -16,6 +16,10 @@ import (
 // maxBurst bounds the mails that are merged into one turn.
 const maxBurst = 100
 
+// maxClaims bounds the turns that one write starts. A write that needs the whole
+// store waits for it to end, and every later write waits for that one.
+const maxClaims = 4
+
 // round is one look for work, and what it has found.
 type round struct {
 	*Dispatcher
@@ -33,7 +37,7 @@ type round struct {
 	passedOver []string
 }
 
-// claim starts as many turns as there are free slots and ready lanes, and
+// claim starts turns in ready lanes, as far as there are free slots, and
 // says how long it can be until more work is ready without a signal.
 func (d *Dispatcher) claim(ctx context.Context) (runs []*turnRun, pause time.Duration, err error) {
 	cfg := d.opts.Config.Get()
@@ -60,8 +64,7 @@ func (d *Dispatcher) claim(ctx context.Context) (runs []*turnRun, pause time.Dur
 }
 
 func (r *round) search(tx *store.Tx) {
-	slots := r.freeSlots()
-	o := tx.Outlook(r.config.Node, slots)
+	o := tx.Outlook(r.config.Node, min(r.freeSlots(), maxClaims))
 	if !o.Joined.Equal(r.joined) { // another daemon has taken this node's name
 		return
 	}
@@ -101,6 +104,9 @@ func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
 		left--
 		t.begin(tx, r.sessions[lane.Account])
 		r.runs = append(r.runs, t)
+	}
+	if len(r.runs) >= maxClaims {
+		r.pause = 0
 	}
 	if locked := tx.PassedOver(); len(locked) > 0 {
 		r.passedOver, r.pause = locked[:1], 0

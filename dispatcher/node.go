@@ -148,7 +148,7 @@ func (d *Dispatcher) sweepUntil(ctx context.Context) {
 		if d.store.Shared() {
 			pause = min(pause, time.Duration(limits.Lease)/renewals)
 		}
-		if err := d.store.Write(ctx, d.sweep); errors.Is(err, store.ErrUnavailable) {
+		if err := d.sweep(ctx); errors.Is(err, store.ErrUnavailable) {
 			slog.Error("cannot sweep the store", "error", err)
 			pause = min(pause, retryPause)
 		} else if err != nil && ctx.Err() == nil {
@@ -163,25 +163,36 @@ func (d *Dispatcher) sweepUntil(ctx context.Context) {
 	}
 }
 
-func (d *Dispatcher) sweep(tx *store.Tx) error {
-	office := d.opts.Office
-	limits := d.opts.Config.Get().Dispatcher
+func (d *Dispatcher) sweep(ctx context.Context) error {
 	if d.store.Shared() {
-		if other, _ := tx.Node(d.opts.Config.Get().Node); !d.holdsName(tx) && other.AliveUntil.After(tx.Now()) {
-			return nameTaken(other)
+		if err := d.store.WriteIn(ctx, store.Scope{Heartbeats: true}, d.heartbeat); err != nil {
+			return err
 		}
-		d.beat(tx)
 	}
-	tx.ForgetEvents(tx.Now().Add(-time.Duration(limits.KeepTranscripts)))
 	expired := func(tx *store.Tx) error {
 		lost := slices.DeleteFunc(tx.ExpiredTurns(), func(t store.Turn) bool { return d.isRunning(t.ID) })
 		return d.reap(tx, lost, "the turn's node lost its lease")
 	}
-	// A chore that fails must not silence the heartbeat.
-	for _, chore := range []func(*store.Tx) error{expired, office.Nudge, office.ReportStrangers, office.ExpireDecisions, office.AskWaitingSenders} {
-		if err := tx.Attempt(chore); err != nil {
+	forget := func(tx *store.Tx) error {
+		tx.ForgetEvents(tx.Now().Add(-time.Duration(d.opts.Config.Get().Dispatcher.KeepTranscripts)))
+		return nil
+	}
+	office := d.opts.Office
+	for _, chore := range []func(*store.Tx) error{expired, forget, office.Nudge, office.ReportStrangers, office.ExpireDecisions, office.AskWaitingSenders} {
+		// A chore that finds nothing to do, as most do, holds up no turn.
+		if err := d.store.WriteIn(ctx, store.Scope{}, chore); errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
+			return err
+		} else if err != nil {
 			slog.Error("a chore failed", "error", err)
 		}
 	}
+	return nil
+}
+
+func (d *Dispatcher) heartbeat(tx *store.Tx) error {
+	if other, _ := tx.Node(d.opts.Config.Get().Node); !other.StartedAt.Equal(d.joined) && other.AliveUntil.After(tx.Now()) {
+		return nameTaken(other)
+	}
+	d.beat(tx)
 	return nil
 }

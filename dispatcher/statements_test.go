@@ -16,7 +16,7 @@ import (
 
 // bookkeeping matches the statements that touch no table: a transaction's
 // bounds and, on PostgreSQL, its clock, its locks and its signals.
-var bookkeeping = regexp.MustCompile(`^(BEGIN|COMMIT)|clock_timestamp|pg_notify`)
+var bookkeeping = regexp.MustCompile(`^(BEGIN|COMMIT|SET)|clock_timestamp|pg_notify`)
 
 // tally collects the round trips to a database.
 type tally struct {

@@ -122,43 +122,46 @@ func (s *Store) KeepIndex(ctx context.Context) error {
 	}
 }
 
-// FillIndex adds all stored mail to the search index, in short writes. While
-// new mail keeps coming, it takes a tenth of the time.
+// FillIndex adds the mail that is stored by now to the search index, in short
+// writes. While new mail keeps coming, it takes a tenth of the time.
 func (s *Store) FillIndex(ctx context.Context) error {
-	// Mails are not committed in the order of their ids. But no other write is
-	// under way during a Write, so none can follow with a lower id than that sees.
-	var settled int64
-	for {
+	settled, err := s.settledMail(ctx)
+	for err == nil {
 		began := time.Now()
 		var entries []indexEntry
-		var before int64
-		var behind bool
-		err := s.Read(ctx, func(tx *Tx) error {
-			last := tx.lastIndexed()
-			entries, before = tx.indexEntries(last, settled), tx.lastMail()
-			behind = len(entries) > 0 || before > max(last, settled)
+		var before, after int64
+		err = s.Read(ctx, func(tx *Tx) error {
+			entries, before = tx.nextIndexEntries(settled), tx.lastMail()
 			return nil
 		})
-		if err != nil || !behind {
-			return err
+		if err != nil || len(entries) == 0 {
+			break
 		}
-		err = s.Write(ctx, func(tx *Tx) error {
+		err = s.WriteIn(ctx, Scope{index: true}, func(tx *Tx) error {
 			last := tx.lastIndexed() // another node may have been quicker
 			for _, e := range entries {
 				if e.mail > last {
-					tx.change(noLock, "INSERT INTO search_index (rowid, terms) SELECT id, "+tx.engine.indexValue()+" FROM mails WHERE id = $1", e.mail, e.terms)
+					tx.change(indexLock, "INSERT INTO search_index (rowid, terms) SELECT id, "+tx.engine.indexValue()+" FROM mails WHERE id = $1", e.mail, e.terms)
 				}
 			}
-			settled = tx.lastMail()
+			after = tx.lastMail()
 			return nil
 		})
-		if err != nil {
-			return err
-		}
-		if settled != before {
+		if err == nil && after != before {
 			sleep(ctx, 9*time.Since(began), nil)
 		}
 	}
+	return err
+}
+
+// settledMail gives an id below which no more mail can be committed. Mails are not
+// committed in the order of their ids, but no other write is under way during a Write.
+func (s *Store) settledMail(ctx context.Context) (id int64, err error) {
+	err = s.Write(ctx, func(tx *Tx) error {
+		id = tx.lastMail()
+		return nil
+	})
+	return id, err
 }
 
 type indexEntry struct {
@@ -166,10 +169,10 @@ type indexEntry struct {
 	terms string
 }
 
-// indexEntries gives as many entries as one write takes, for the mail after one id and up to another.
-func (tx *Tx) indexEntries(after, upTo int64) (entries []indexEntry) {
+// nextIndexEntries gives as many entries as one write takes, for mail up to an id.
+func (tx *Tx) nextIndexEntries(upTo int64) (entries []indexEntry) {
 	count := 0
-	for _, m := range list[Mail](tx, "WHERE id > $1 AND id <= $2 AND thread <> 0 ORDER BY id LIMIT $3", after, upTo, mailsPerIndexRead) {
+	for _, m := range list[Mail](tx, "WHERE id > $1 AND id <= $2 AND thread <> 0 ORDER BY id LIMIT $3", tx.lastIndexed(), upTo, mailsPerIndexRead) {
 		terms := indexTerms(strings.Join(slices.Concat(m.To, m.Cc, []string{m.From, m.Subject, tx.Text(m.ID)}), " "))
 		entries = append(entries, indexEntry{m.ID, strings.Join(terms, " ")})
 		if count += len(terms); count >= termsPerWrite {

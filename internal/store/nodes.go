@@ -54,7 +54,7 @@ func (tx *Tx) Beat(lease time.Duration) {
 		tx.exec("UPDATE leases SET expires_at = expires_at + $1 WHERE expires_at > $2 AND expires_at < $3",
 			excused.Milliseconds(), last, tx.now.Add(lease-gap))
 	}
-	tx.SetSetting(lastBeat, strconv.FormatInt(tx.now.UnixMilli(), 10))
+	tx.change(heartbeatLock, setSetting, lastBeat, strconv.FormatInt(tx.now.UnixMilli(), 10))
 }
 
 // Adopt gives one node all that other nodes had. A store on one machine has

@@ -51,27 +51,30 @@ func (p postgres) begin(tx *Tx, mode mode) {
 	const alone, together = " FROM pg_advisory_xact_lock(" + writeLock + ")", " FROM pg_advisory_xact_lock_shared(" + writeLock + ")"
 	how := [...]struct {
 		isolation, lock string
-		// silence is how long the server waits for us, to speak or to listen, and wait how long we wait for a lock. 0 is for ever.
-		silence, wait time.Duration
+		// silence is how long the server waits for us, to speak or to listen; 0 is for ever.
+		silence time.Duration
 	}{
-		reading: {snapshot, "", patience, 0},
-		writing: {latest, alone, p.lockTimeout, 0},
-		// A frozen node's WriteIns give up on one another, or each in turn would get the lock and keep it.
-		sharing:      {latest, together, p.lockTimeout, p.lockTimeout / 2},
-		renewing:     {latest, "", p.lockTimeout, 0},
-		snapshotting: {snapshot, "", 0, 0},
-		rebuilding:   {latest, alone, 0, 0},
+		reading:      {snapshot, "", patience},
+		writing:      {latest, alone, p.lockTimeout},
+		sharing:      {latest, together, p.lockTimeout},
+		renewing:     {latest, "", p.lockTimeout},
+		snapshotting: {snapshot, "", 0},
+		rebuilding:   {latest, alone, 0},
 	}[mode]
 	if !tx.connection.configured {
 		// On tables without statistics, the server can spend seconds compiling a query that takes milliseconds.
 		_, err := tx.connection.conn.ExecContext(tx.ctx, fmt.Sprintf(
-			"SET jit = off; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d; SET lock_timeout = %d",
-			how.silence.Milliseconds(), how.wait.Milliseconds()))
+			"SET jit = off; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d", how.silence.Milliseconds()))
 		tx.fail(err)
 		tx.connection.configured = err == nil
 	}
 	tx.queue(call{sql: "BEGIN ISOLATION LEVEL " + how.isolation})
 	tx.queue(call{sql: "SELECT " + clock + how.lock, visit: func(r row) error { return r.Scan(asMillis{&tx.now}) }})
+	if mode == sharing {
+		// A frozen node's WriteIns give up on one another, or each in turn would get a lock and keep it.
+		// None gives up on a Write, since it would become one too, and make the others wait longer.
+		tx.queue(call{sql: fmt.Sprint("SET LOCAL lock_timeout = ", p.lockTimeout.Milliseconds()/2)})
+	}
 	p.lock(tx, tx.locks, true)
 }
 

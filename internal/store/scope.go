@@ -16,6 +16,10 @@ type Scope struct {
 	Thread int64
 	// Accounts are agents and bridges, each with its lanes, deliveries, requests, turns, sessions and folders.
 	Accounts []string
+	// Heartbeats covers the nodes' rows, and the time of the last beat.
+	Heartbeats bool
+	// index covers the search index.
+	index bool
 }
 
 // WriteIn is Write for a function that usually stays within a scope. If fn
@@ -71,7 +75,8 @@ type lock int64
 // The ranks, in the order in which they are taken. Below them all is the lock
 // on the whole store, which a Write has alone and each WriteIn shares.
 const (
-	messageIDRank = iota + 1
+	upkeepRank = iota + 1
+	messageIDRank
 	threadRank
 	accountRank
 	// A person's folders get mail from many agents at once. So they are locked
@@ -82,6 +87,11 @@ const (
 
 // noLock covers a change that depends on nothing which the write has read.
 const noLock lock = 0
+
+const (
+	heartbeatLock lock = upkeepRank<<48 + iota
+	indexLock
+)
 
 func namedLock(rank lock, name string) lock {
 	hash := fnv.New32a()
@@ -96,6 +106,12 @@ func (tx *Tx) holds(l lock) bool   { return !tx.scoped || l == noLock || slices.
 func (tx *Tx) inOrder(l lock) bool { return len(tx.locks) == 0 || l > slices.Max(tx.locks) }
 
 func (s Scope) locks() (locks []lock) {
+	if s.Heartbeats {
+		locks = append(locks, heartbeatLock)
+	}
+	if s.index {
+		locks = append(locks, indexLock)
+	}
 	for _, id := range s.MessageIDs {
 		locks = append(locks, namedLock(messageIDRank, id))
 	}
@@ -145,6 +161,8 @@ func (tx *Tx) folderLock(account, folder string) lock {
 func (tx *Tx) needFor(r record) {
 	switch r := r.(type) {
 	case *Event:
+	case *Node:
+		tx.need(heartbeatLock)
 	case *Thread:
 		if r.ID != 0 {
 			tx.need(threadLock(r.ID))

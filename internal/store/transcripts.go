@@ -36,7 +36,7 @@ func (tx *Tx) Events(turn, after int64) []Event {
 
 // ForgetEvents deletes transcript lines from before a time, a bounded number at once.
 func (tx *Tx) ForgetEvents(before time.Time) {
-	tx.exec("DELETE FROM events WHERE id IN (SELECT id FROM events WHERE at < $1 LIMIT 5000)", before)
+	tx.change(noLock, "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE at < $1 LIMIT 5000)", before)
 }
 
 // LastStep finds the latest command, tool call, message or error of a turn.

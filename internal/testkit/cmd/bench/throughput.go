@@ -42,6 +42,7 @@ func drain(t rig.T, daemons int, database string) (turns, spawning float64) {
 	for i := range daemons {
 		opts := instant
 		opts.Database, opts.Node = database, fmt.Sprint("node", i)
+		opts.Dispatcher = "ack_after = '1h'" // or notes that the mail waits would be counted as answers
 		r = rig.Start(t, opts)
 		defer r.Stop()
 	}

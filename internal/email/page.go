@@ -96,14 +96,20 @@ func (p page) isSignature(i int) bool {
 }
 
 var (
-	phoneSignature = lazyRegexp(`^(?:sent (?:from|with) |get outlook for ).{1,49}$|^sent via .{0,40}(?:phone|android|galaxy).{0,40}$|` +
-		`^(?:von meinem|gesendet|envoyé|enviado|inviato|verzonden|verstuurd|skickat|sendt) .{0,30}(?:iphone|ipad|android|galaxy|outlook).{0,20}$`)
+	phoneSignature = lazyRegexp(`^(?:(?:sent (?:from|with) |get outlook for ).{1,49}|sent via .{0,40}(?:phone|android|galaxy).{0,40}|` +
+		`(?:von meinem|gesendet|envoyé|enviado|inviato|verzonden|verstuurd|skickat|sendt) .{0,30}(?:iphone|ipad|android|galaxy|outlook).{0,20})$`)
 	bracketedLink = lazyRegexp(`[<(]https?://\S+[>)]`)
 )
 
 // isPhoneSignature reports whether a line, in lower case, is one that an app adds unasked.
 func isPhoneSignature(line string) bool {
-	return len(line) < 300 && phoneSignature().MatchString(bracketedLink().ReplaceAllString(line, ""))
+	if len(line) >= 300 {
+		return false
+	}
+	if strings.Contains(line, "://") { // this is asked of every line, and the search costs far more
+		line = bracketedLink().ReplaceAllString(line, "")
+	}
+	return phoneSignature().MatchString(line)
 }
 
 // isRule reports whether line is blank or only draws a line.

@@ -9,10 +9,11 @@ import (
 // ready picks the deliveries that a turn could take at the time $1. An answer
 // waits for the other answers that its request is owed, and any mail for the
 // backoff of another in its thread, with which it might share a turn.
+// Without the CAST, SQLite compiles the query again for each time, to see whether an index fits.
 const ready = `deliveries.wake = 'pending' AND deliveries.not_before <= $1
 	AND NOT (deliveries.answer AND EXISTS (
 		SELECT 1 FROM requests sub WHERE sub.parent = deliveries.request AND sub.parent <> 0 AND sub.reply = 'awaited' AND sub.closed_at = 0))
-	AND (SELECT 1 FROM deliveries e WHERE e.lane = deliveries.lane AND e.wake = 'pending' AND e.turn <> 0 AND e.not_before > $1
+	AND (SELECT 1 FROM deliveries e WHERE e.lane = deliveries.lane AND e.wake = 'pending' AND e.turn <> 0 AND e.not_before > CAST($1 AS BIGINT)
 		AND (SELECT thread FROM mails m WHERE m.id = e.mail) = (SELECT thread FROM mails m WHERE m.id = deliveries.mail) LIMIT 1) IS NULL`
 
 // Claimant is a node that looks for work.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,11 +13,14 @@ import (
 	"time"
 
 	"agenticmail/internal/admin"
+	"agenticmail/internal/admin/accounts"
 	"agenticmail/internal/admin/status"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/postgres"
 	"agenticmail/internal/testkit/rig"
+	"agenticmail/personas"
 )
 
 type faultKind int
@@ -24,6 +29,8 @@ const (
 	killDaemon faultKind = iota
 	killTurn
 	freezeNode
+	stallLink
+	loseReplies
 	crashDatabase
 	restartDatabase
 	faultKinds
@@ -43,6 +50,7 @@ func planFaults(s settings, random *rand.Rand) (faults []fault) {
 	}
 	add(s.kills, killDaemon, killTurn)
 	add(s.freezes, freezeNode)
+	add(s.cuts, loseReplies, stallLink, loseReplies)
 	add(s.restarts, crashDatabase, restartDatabase)
 	slices.SortStableFunc(faults, func(a, b fault) int { return a.afterMail - b.afterMail })
 	return faults
@@ -59,25 +67,39 @@ type cluster struct {
 	struck   [faultKinds]int
 	// orphaned are the processes that daemons had when they were killed.
 	orphaned []process
+	// spared are the agents whose turns were killed last. A third kill would rightly give their mail up.
+	spared [4]string
 }
 
 type node struct {
 	*rig.Rig
+	link *link
+	repo string
 	// smtp is nil while the daemon is down.
 	smtp atomic.Pointer[string]
 }
 
 func startCluster(t rig.T, s settings, script func(model.Request) model.Reply, random *rand.Rand) *cluster {
 	c := &cluster{t: t, random: random, lease: s.lease}
-	opts := rig.Options{StandIn: true, SQLite: true, Script: script, Dispatcher: fmt.Sprintf("lease = %q\nbackoff = '100ms'", s.lease)}
+	opts := rig.Options{
+		StandIn: true, SQLite: true, Script: script, Env: []string{"STANDIN_LIVE=1"},
+		Dispatcher: fmt.Sprintf("lease = %q\nbackoff = '100ms'\nkeep_worktrees = %[1]q", s.lease),
+	}
+	var database string
 	if s.engine == "postgres" {
 		c.database = postgres.Start(t)
-		opts.Database = c.database.Database()
+		database = c.database.Database()
 	}
 	for i := range s.nodes {
-		opts.Node = fmt.Sprint("node", i+1)
-		c.nodes = append(c.nodes, &node{Rig: rig.New(t, opts)})
-		c.nodes[i].serve()
+		n := new(node)
+		if opts.Node = fmt.Sprint("node", i+1); database != "" {
+			n.link = startLink(t, database)
+			opts.Database = n.link.url
+		}
+		n.Rig, c.nodes = rig.New(t, opts), append(c.nodes, n)
+		n.serve()
+		n.repo = n.Repo("repo", "README", "The soak adds a file for each job.\n")
+		rig.Call(n.Rig, api.AddAccount, accounts.NewAccount{Persona: personas.Persona{Name: coderName(i), Host: "codex", Repo: n.repo, Verify: "test -s README"}})
 	}
 	for i := range s.accounts {
 		c.nodes[0].Agent(agentName(i), "codex")
@@ -119,6 +141,10 @@ func (c *cluster) strike(kind faultKind, exhausted func() bool) {
 		victim.Signal(syscall.SIGSTOP)
 		time.Sleep(c.lease*3/2 + c.upTo(c.lease/4))
 		victim.Signal(syscall.SIGCONT)
+	case stallLink:
+		victim.link.stall(c.upTo(c.lease * 2))
+	case loseReplies:
+		victim.link.loseReplies(c.upTo(c.lease / 10))
 	case crashDatabase:
 		c.database.Crash()
 		time.Sleep(c.upTo(c.lease * 3 / 2))
@@ -146,15 +172,39 @@ func (c *cluster) killTurn() bool {
 	for _, n := range c.nodes {
 		turns = append(turns, descendants(all, n.PID())...)
 	}
-	turns = slices.DeleteFunc(turns, func(p process) bool { return !strings.HasPrefix(p.args, rig.Binary(c.t, "standin")+" exec") })
-	return len(turns) > 0 && syscall.Kill(turns[rand.IntN(len(turns))].pid, syscall.SIGKILL) == nil
+	turns = slices.DeleteFunc(turns, func(p process) bool {
+		agent := persona.FindString(p.args)
+		return !strings.HasPrefix(p.args, rig.Binary(c.t, "standin")) || agent == "" || slices.Contains(c.spared[:], agent)
+	})
+	if len(turns) == 0 {
+		return false
+	}
+	victim := turns[rand.IntN(len(turns))]
+	c.spared[c.struck[killTurn]%len(c.spared)] = persona.FindString(victim.args)
+	return syscall.Kill(victim.pid, syscall.SIGKILL) == nil
 }
+
+// persona finds the agent in the instructions among a turn's arguments.
+var persona = regexp.MustCompile(`You are \w+ `)
 
 func (c *cluster) awaitQuiet() {
 	awaitProgress(c.t, "all work is done", func() int {
 		time.Sleep(200 * time.Millisecond)
 		queue := c.nodes[0].status().Queue
 		return queue.Pending + queue.Running
+	})
+	awaitProgress(c.t, "the idle worktrees are removed, and the purges finished", func() (left int) {
+		time.Sleep(200 * time.Millisecond)
+		for _, n := range c.nodes {
+			entries, _ := os.ReadDir(n.Home.Worktree("")) // it need not exist
+			left += len(entries)
+		}
+		check(c.t, store.ReadSnapshot(context.Background(), c.nodes[0].Store(), func(tx *store.Tx) error {
+			purging := tx.Leftovers()
+			left += purging.Mails + purging.Turns + purging.Worktrees + len(tx.BusyTurns())
+			return nil
+		}))
+		return left
 	})
 }
 

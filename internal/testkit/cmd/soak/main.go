@@ -1,6 +1,6 @@
 // Command soak mails a running system while it kills daemons and turns, freezes
-// a node and restarts the database, and then checks that every mail which got
-// SMTP's 250 was answered exactly once.
+// a node, cuts its link and restarts the database. It then checks that every mail
+// which got SMTP's 250 was answered exactly once, and that git holds what the answers say.
 package main
 
 import (
@@ -18,8 +18,10 @@ import (
 type settings struct {
 	engine                 string
 	mails, accounts, kills int
+	// These threads come on top of the mails.
+	stories, branches, purges int
 	// The rest are for PostgreSQL alone.
-	nodes, freezes, restarts int
+	nodes, freezes, cuts, restarts int
 
 	lease time.Duration
 	seed  uint64
@@ -31,8 +33,12 @@ func main() {
 	flag.IntVar(&s.mails, "mails", 10_000, "mails to send")
 	flag.IntVar(&s.accounts, "accounts", 200, "agents to send them to")
 	flag.IntVar(&s.kills, "kills", 100, "SIGKILLs, of daemons and of turns in turn")
+	flag.IntVar(&s.stories, "stories", 200, "further threads that are steered, stopped or wait for a decision, in turn")
+	flag.IntVar(&s.branches, "branches", 100, "further threads that work on a repository")
+	flag.IntVar(&s.purges, "purges", 20, "further threads that are purged")
 	flag.IntVar(&s.nodes, "nodes", 3, "daemons, on PostgreSQL")
 	flag.IntVar(&s.freezes, "freezes", 3, "SIGSTOPs of a node past its lease, on PostgreSQL")
+	flag.IntVar(&s.cuts, "cuts", 12, "cuts of a node's link to the database, on PostgreSQL")
 	flag.IntVar(&s.restarts, "restarts", 6, "restarts of PostgreSQL, crashes and clean ones in turn")
 	flag.DurationVar(&s.lease, "lease", 5*time.Second, "the daemons' lease")
 	flag.Uint64Var(&s.seed, "seed", rand.Uint64N(1_000_000), "the seed, which is random unless given")
@@ -56,7 +62,7 @@ func main() {
 // soak makes one run, fails t if a promise is broken, and gives the figures.
 func soak(t rig.T, s settings) figures {
 	if s.engine == "sqlite" {
-		s.nodes, s.freezes, s.restarts = 1, 0, 0
+		s.nodes, s.freezes, s.cuts, s.restarts = 1, 0, 0, 0
 	}
 	random := rand.New(rand.NewPCG(s.seed, 0))
 	w := newWorkload(s, random)
@@ -65,7 +71,7 @@ func soak(t rig.T, s settings) figures {
 	began := time.Now()
 
 	// The mail goes no further than the next fault, so every fault meets a busy system.
-	sending := w.startSenders(t, c)
+	wait := w.start(t, c)
 	for _, fault := range planFaults(s, random) {
 		w.allow(fault.afterMail)
 		w.awaitSent(t, fault.afterMail)
@@ -74,12 +80,12 @@ func soak(t rig.T, s settings) figures {
 	}
 	w.allow(s.mails)
 	w.awaitSent(t, s.mails)
-	sending.Wait()
+	wait()
 	c.awaitQuiet()
 	f.took, f.struck = time.Since(began), c.struck
-	f.acknowledged, f.deferred, f.broken = int(w.acknowledged.Load()), int(w.deferred.Load()), int(w.broken.Load())
+	f.steered, f.deferred, f.broken = int(w.steered.Load()), int(w.deferred.Load()), int(w.broken.Load())
 	f.leftover = c.shutDown()
-	f.audit(t, c)
+	f.audit(t, c, w)
 	f.judge(t)
 	return f
 }

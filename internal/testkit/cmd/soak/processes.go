@@ -22,9 +22,7 @@ func processes(t rig.T) (all []process) {
 	ps := exec.Command("ps", "-axww", "-o", "pid=,ppid=,stat=,lstart=,args=")
 	ps.Env = []string{"LC_ALL=C"}
 	out, err := ps.Output()
-	if err != nil {
-		t.Fatalf("ps: %v", err)
-	}
+	check(t, err)
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
 		if len(fields) < 9 || fields[2][0] == 'Z' {

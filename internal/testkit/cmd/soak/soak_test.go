@@ -15,7 +15,8 @@ func TestAShortSoakLosesAndDoublesNothing(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			f := soak(t, settings{
-				engine: engine, mails: 300, accounts: 20, kills: 12, nodes: 3, freezes: 1, restarts: 2, lease: 4 * time.Second, seed: 1,
+				engine: engine, mails: 200, accounts: 20, kills: 12, stories: 6, branches: 4, purges: 1,
+				nodes: 3, freezes: 1, cuts: 1, restarts: 2, lease: 4 * time.Second, seed: 1,
 			})
 			t.Logf("\n%s", f)
 			if f.turns["interrupted"] == 0 {

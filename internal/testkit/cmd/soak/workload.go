@@ -1,17 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
 	"agenticmail/internal/testkit/model"
@@ -23,90 +20,83 @@ const (
 	// backlog bounds the mail that no turn has seen yet, so that faults are
 	// spread over the turns as well as over the intake.
 	backlog = 300
+	// pause paces whatever waits or tries again.
+	pause = 20 * time.Millisecond
 )
 
 // job is one mail, and how its agent goes about it.
 type job struct {
-	agent int
-	// follows is the job in whose thread this one is sent, or -1. Those that
-	// find their agent busy are merged into one turn.
-	follows int
-	thinks  time.Duration
-	// strays starts a process that tries to outlive the turn.
-	strays bool
-	// asks is the agent whose answer the job needs first, or -1.
-	asks int
+	number                 int
+	agent, inReplyTo, text string
+	// step is what the model does before it answers, if anything.
+	step *model.Reply
+	// The model then waits until held is closed, if there is one, and thinks for a time.
+	held   chan struct{}
+	thinks time.Duration
+	// byDaemon marks a command or a verdict, which no model answers.
+	byDaemon bool
+	// stops is the job that this one is to cancel.
+	stops *job
+	// story is nil for plain mail.
+	story *story
 
-	seen atomic.Bool
+	// seen is set once a model has been shown the mail, and worked once it has taken its step.
+	acknowledged, seen, worked atomic.Bool
 }
+
+func (j *job) messageID() string { return fmt.Sprintf("job-%d@soak", j.number) }
 
 // workload is the mail of a run: what is sent, and what the model does with it.
 type workload struct {
-	jobs []job
+	// jobs begins with the plain ones, which are sent without waiting for any answer. The rest belong to stories.
+	jobs  []*job
+	plain int
+	// stories are listed under the plain job after which they begin.
+	stories map[int][]*story
 	// stride is the mail that goes on arriving during one fault.
 	stride int
 
-	// allowed and taken count the jobs that senders may take, and have.
-	allowed, taken, seen atomic.Int64
+	// These count plain jobs: allowed and taken those that senders may take, and have.
+	allowed, taken, sent, seen atomic.Int64
 	// deferred counts SMTP's 4xx answers, and broken the connections that were lost.
-	acknowledged, deferred, broken atomic.Int64
+	deferred, broken atomic.Int64
+	// steered counts the final messages that follow a reply which joined the turn.
+	steered atomic.Int64
 }
 
 func agentName(n int) string { return fmt.Sprint("agent", n) }
 
 func newWorkload(s settings, random *rand.Rand) *workload {
-	w := &workload{jobs: make([]job, s.mails), stride: max(senders, s.mails/(s.kills+s.freezes+s.restarts+1))}
-	for n := range w.jobs {
-		j := &w.jobs[n]
-		j.agent, j.follows, j.asks = random.IntN(s.accounts), -1, -1
-		switch roll := random.IntN(100); {
-		case roll < 15 && n > 0 && w.jobs[n-1].asks < 0:
-			j.agent, j.follows = w.jobs[n-1].agent, n-1
+	w := &workload{plain: s.mails, stride: max(senders, s.mails/(s.kills+s.freezes+s.cuts+s.restarts+1))}
+	for n, mayFollow := 0, false; n < s.mails; n++ {
+		agent, roll := random.IntN(s.accounts), random.IntN(100)
+		j := w.add(agentName(agent), "Please do it.")
+		switch {
+		case roll < 15 && mayFollow: // merged into one turn if the agent is busy, or else steering it
+			j.agent, j.inReplyTo = w.jobs[n-1].agent, w.jobs[n-1].messageID()
 		case roll >= 97:
-			j.asks = (j.agent + 1 + random.IntN(s.accounts-1)) % s.accounts
-		case roll >= 94:
-			j.strays = true
+			helper := agentName((agent + 1 + random.IntN(s.accounts-1)) % s.accounts)
+			j.step = new(model.Tool("send_email", map[string]string{"to": helper, "subject": fmt.Sprint("help ", n), "text": "Please help."}))
+		case roll >= 94: // a process that tries to outlive the turn
+			j.step = new(model.Shell(`touch stray; nohup tail -f "$PWD/stray" >/dev/null 2>&1 &`))
 		}
-		if random.IntN(5) == 0 {
+		if mayFollow = roll < 97; random.IntN(5) == 0 {
 			j.thinks = time.Duration(random.IntN(400)) * time.Millisecond
 		}
 	}
+	w.planStories(s, random)
 	return w
 }
 
-// subjects finds a prompt's mail. "Re: help" is the answer that a job asked for.
-var subjects = regexp.MustCompile(`(?m) Subject: "(job|help|Re: help) (\d+)"$`)
-
-// script ends each turn by naming the jobs that it was shown.
-func (w *workload) script(r model.Request) model.Reply {
-	final := []string{"Done:"}
-	for _, match := range subjects.FindAllStringSubmatch(r.Prompt, -1) {
-		n, _ := strconv.Atoi(match[2])
-		j := &w.jobs[n]
-		final = append(final, match[2])
-		if match[1] != "job" {
-			continue
-		}
-		if !j.seen.Swap(true) {
-			w.seen.Add(1)
-		}
-		switch first := len(r.Results) == 0; {
-		case first && j.asks >= 0:
-			return model.Tool("send_email", map[string]string{"to": agentName(j.asks), "subject": "help " + match[2], "text": "Please help."})
-		case first && j.strays:
-			return model.Shell(`touch stray; nohup tail -f "$PWD/stray" >/dev/null 2>&1 &`)
-		}
-		select {
-		case <-time.After(j.thinks):
-		case <-r.Context().Done():
-		}
-	}
-	return model.Say(strings.Join(final, " "))
+func (w *workload) add(agent, text string) *job {
+	j := &job{number: len(w.jobs), agent: agent, text: text}
+	w.jobs = append(w.jobs, j)
+	return j
 }
 
 // allow lets the senders go on up to a job.
 func (w *workload) allow(upTo int) {
-	w.allowed.Store(max(w.allowed.Load(), int64(min(upTo, len(w.jobs)))))
+	w.allowed.Store(max(w.allowed.Load(), int64(min(upTo, w.plain))))
 }
 
 // exhausted lets a few more jobs go if turns have seen all that were allowed,
@@ -115,44 +105,58 @@ func (w *workload) exhausted() bool {
 	if w.seen.Load() == w.allowed.Load() {
 		w.allow(int(w.allowed.Load()) + 1)
 	}
-	return int(w.seen.Load()) == len(w.jobs)
+	return int(w.seen.Load()) == w.plain
 }
 
 func (w *workload) awaitSent(t rig.T, count int) {
-	awaitProgress(t, "the mail is acknowledged", func() int { return max(0, count-int(w.acknowledged.Load())) })
+	if !awaitProgress(t, "the mail is acknowledged", func() int { return max(0, count-int(w.sent.Load())) }) {
+		t.Fatalf("the run cannot go on")
+	}
 }
 
-// startSenders submits the jobs as they are allowed. Like any mail client, a
-// sender repeats a mail until it gets a 250, and never afterwards.
-func (w *workload) startSenders(t rig.T, c *cluster) *sync.WaitGroup {
-	var sending sync.WaitGroup
-	var over atomic.Bool
-	t.Cleanup(func() {
-		over.Store(true)
+// start submits the jobs as they are allowed, and begins the stories. Like any
+// mail client, a sender repeats a mail until it gets a 250, and never afterwards.
+func (w *workload) start(t rig.T, c *cluster) (wait func()) {
+	var sending, reading sync.WaitGroup
+	ctx, cancel := context.WithCancel(context.Background())
+	end := func() {
+		cancel()
 		sending.Wait()
-	})
+		reading.Wait()
+	}
+	t.Cleanup(end)
+	in := &inbox{cluster: c, mails: map[string][]letter{}}
+	reading.Go(func() { in.watch(ctx) })
 	for range senders {
 		sending.Go(func() {
 			s := sender{cluster: c}
 			defer s.hangUp()
-			for n := w.taken.Add(1) - 1; int(n) < len(w.jobs) && !over.Load(); {
-				if n < w.allowed.Load() && n < w.seen.Load()+backlog && w.tally(t, s.submit(int(n), &w.jobs[n])) {
-					n = w.taken.Add(1) - 1
-				} else {
-					time.Sleep(20 * time.Millisecond)
+			for n := w.taken.Add(1) - 1; int(n) < w.plain && ctx.Err() == nil; {
+				if n >= w.allowed.Load() || n >= w.seen.Load()+backlog || !w.submit(t, &s, w.jobs[n]) {
+					time.Sleep(pause)
+					continue
 				}
+				for _, story := range w.stories[int(n)] {
+					sending.Go(func() { story.play(&person{ctx: ctx, t: t, workload: w, inbox: in, sender: sender{cluster: c}}) })
+				}
+				w.sent.Add(1)
+				n = w.taken.Add(1) - 1
 			}
 		})
 	}
-	return &sending
+	return func() {
+		sending.Wait()
+		end()
+	}
 }
 
-// tally counts the result of one submission, and reports whether it was acknowledged.
-func (w *workload) tally(t rig.T, err error) bool {
+// submit makes one try at sending a job, and reports whether it was acknowledged.
+func (w *workload) submit(t rig.T, s *sender, j *job) bool {
+	err := s.submit(j)
 	refusal, refused := errors.AsType[*smtp.SMTPError](err)
 	switch {
 	case err == nil:
-		w.acknowledged.Add(1)
+		j.acknowledged.Store(true)
 	case errors.Is(err, errDown):
 	case !refused:
 		w.broken.Add(1)
@@ -164,64 +168,24 @@ func (w *workload) tally(t rig.T, err error) bool {
 	return err == nil
 }
 
-var errDown = errors.New("the node is down")
-
-// sender is one SMTP client. After any failure it tries another node.
-type sender struct {
-	cluster *cluster
-	client  *smtp.Client
-}
-
-func messageID(n int) string { return fmt.Sprintf("job-%d@soak", n) }
-
-func (s *sender) submit(n int, j *job) error {
-	to := agentName(j.agent) + "@localhost"
-	head := fmt.Sprintf("From: operator@localhost\r\nTo: %s\r\nSubject: job %d\r\nMessage-ID: <%s>\r\n", to, n, messageID(n))
-	if j.follows >= 0 {
-		head += "In-Reply-To: <" + messageID(j.follows) + ">\r\n"
-	}
-	err := s.connect()
-	if err == nil {
-		err = s.client.SendMail("operator@localhost", []string{to}, strings.NewReader(head+"\r\nPlease do it.\r\n"))
-	}
-	if err != nil {
-		s.hangUp()
-	}
-	return err
-}
-
-func (s *sender) connect() (err error) {
-	if s.client != nil {
-		return nil
-	}
-	address := s.cluster.nodes[rand.IntN(len(s.cluster.nodes))].smtp.Load()
-	if address == nil {
-		return errDown
-	}
-	if s.client, err = smtp.Dial(*address); err != nil {
-		return err
-	}
-	// Short enough to give up on a frozen node, which may still store the mail later.
-	s.client.CommandTimeout, s.client.SubmissionTimeout = s.cluster.lease/2, s.cluster.lease/2
-	return s.client.Auth(sasl.NewPlainClient("", "operator", s.cluster.password))
-}
-
-func (s *sender) hangUp() {
-	if s.client != nil {
-		s.client.Close()
-		s.client = nil
-	}
-}
-
-// awaitProgress waits until nothing is left, for as long as that keeps changing.
-func awaitProgress(t rig.T, what string, left func() int) {
+// awaitProgress waits until nothing is left, and fails t if that stops changing.
+func awaitProgress(t rig.T, what string, left func() int) (done bool) {
 	last, since := -1, time.Now()
 	for now := left(); now != 0; now = left() {
 		if now != last {
 			last, since = now, time.Now()
 		} else if time.Since(since) > rig.Patience {
-			t.Fatalf("gave up waiting until %s: %d left", what, now)
+			t.Errorf("gave up waiting until %s: %d left", what, now)
+			return false
 		}
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(pause)
+	}
+	return true
+}
+
+func check(t rig.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
 	}
 }

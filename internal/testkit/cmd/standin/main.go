@@ -5,7 +5,8 @@
 // no sandbox and remembers no earlier turn. Beside Say, Tool and Shell it obeys
 // model.Builtin("print", line), which prints a line as it is, and
 // model.Builtin("exit", code). With STANDIN_INSTANT set, it asks no model,
-// and answers at once with the time at which it started.
+// and answers at once with the time at which it started. With STANDIN_LIVE set,
+// it has an app-server too, and so takes replies while it runs.
 package main
 
 import (
@@ -59,6 +60,10 @@ func main() {
 		end := slices.Index(args, "--")
 		runCommand(readSettings(args[:end]), args[end+1:])
 	}
+	if len(args) > 0 && args[0] == "app-server" && os.Getenv("STANDIN_LIVE") != "" {
+		serveApp(readSettings(args))
+		return
+	}
 	if len(args) == 0 || args[0] != "exec" {
 		fmt.Println("codex-cli 999.0.0")
 		return
@@ -71,7 +76,7 @@ func main() {
 	fmt.Printf(`{"type":"thread.started","thread_id":%q}`+"\n", session)
 	text := fmt.Sprintf("I started at %d.", started.UnixMicro())
 	if os.Getenv("STANDIN_INSTANT") == "" {
-		text = converse(readSettings(args), string(prompt))
+		text = converse(readSettings(args), string(prompt), nil)
 	}
 	report("item.completed", item{Type: "agent_message", Text: text})
 	fmt.Println(`{"type":"turn.completed","usage":{"input_tokens":100,"output_tokens":10}}`)
@@ -95,15 +100,22 @@ func readSettings(args []string) (s settings) {
 	return s
 }
 
-// converse takes the model's steps until it gives a final message.
-func converse(s settings, prompt string) string {
+// converse takes the model's steps until it gives a final message. The model
+// sees a follow-up as a further part of the prompt. Only live may be nil.
+func converse(s settings, prompt string, live *appServer) string {
 	input := []item{{Type: "message", Role: "developer", Content: s.Instructions}, {Type: "message", Role: "user", Content: prompt}}
 	for {
+		if live != nil {
+			input[1].Content += live.takeFollowUps()
+		}
 		step := post(s.Providers["scripted"].URL+"/responses", "", fmt.Appendf(nil, `{"input":%s}`, must(json.Marshal(input)))).Get("item")
 		name, arguments, output := step.Get("name").Str, step.Get("arguments").Str, ""
 		switch {
 		case step.Get("type").Str == "message":
-			return step.Get("content.0.text").Str
+			if text := step.Get("content.0.text").Str; live == nil || live.finish(text) {
+				return text
+			}
+			continue
 		case name == "print":
 			fmt.Println(step.Get("input").Str)
 		case name == "exit":

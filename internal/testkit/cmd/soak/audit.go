@@ -1,0 +1,153 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agenticmail/internal/email"
+	"agenticmail/internal/store"
+	"agenticmail/internal/testkit/rig"
+)
+
+// answer is one in the operator's inbox.
+type answer struct{ inReplyTo, text string }
+
+// audit reads what the operator got. It goes by the words of the answers, and
+// not by the daemon's own record of which requests it has closed.
+func (f *figures) audit(t rig.T, c *cluster, w *workload) {
+	f.verify = c.nodes[0].Try("verify")
+	var answers []answer
+	check(t, store.ReadSnapshot(context.Background(), c.nodes[0].Store(), func(tx *store.Tx) error {
+		for _, item := range tx.Inbox(store.Search{Account: store.Operator}) {
+			if item.Mail.Kind == email.KindAnswer {
+				answers = append(answers, answer{item.Mail.InReplyTo, tx.Text(item.Mail.ID)})
+			}
+		}
+		for _, j := range w.jobs[w.plain:] {
+			if j.story.outcome == purged && len(tx.MailsByMessageID(j.messageID())) > 0 {
+				f.unpurged = append(f.unpurged, j.messageID())
+			}
+		}
+		f.auditTurns(tx.Turns("", 0))
+		return nil
+	}))
+	f.auditAnswers(w.jobs, answers)
+
+	f.outcomes = map[outcome]int{}
+	byRepo := make([][]*story, len(c.nodes))
+	for _, stories := range w.stories {
+		for _, st := range stories {
+			if f.outcomes[st.outcome]++; st.outcome != "" && st.branch != "" {
+				byRepo[st.repo] = append(byRepo[st.repo], st)
+			}
+		}
+	}
+	for i, n := range c.nodes {
+		f.auditRepo(n.Rig, n.repo, byRepo[i])
+		f.auditFiles(t, n.Dir)
+		f.auditLog(n.Log())
+	}
+}
+
+var named = regexp.MustCompile(`(?m)^Done: ([ \d]+)\.`)
+
+func (f *figures) auditAnswers(jobs []*job, answers []answer) {
+	byID, counts := map[string]*job{}, make([]int, len(jobs))
+	for _, j := range jobs {
+		byID[j.messageID()] = j
+	}
+	for _, a := range answers {
+		var answered []int
+		switch j := byID[a.inReplyTo]; {
+		case j != nil && j.stops != nil && strings.HasPrefix(a.text, "Stopped the work"):
+			answered = []int{j.number, j.stops.number}
+		case j != nil && j.byDaemon:
+			answered = []int{j.number}
+		default:
+			// A turn that is steered at the last moment has two final messages.
+			for _, match := range named.FindAllStringSubmatch(a.text, -1) {
+				for word := range strings.FieldsSeq(match[1]) {
+					n, _ := strconv.Atoi(word)
+					answered = append(answered, n)
+				}
+			}
+		}
+		if slices.Sort(answered); len(answered) == 0 {
+			f.gaveUp = append(f.gaveUp, a)
+		}
+		for _, n := range slices.Compact(answered) {
+			counts[n]++
+		}
+	}
+	for n, j := range jobs {
+		if !j.acknowledged.Load() {
+			continue
+		}
+		if f.acknowledged++; j.story != nil {
+			counts[n] += j.story.answered
+		}
+		if counts[n] == 0 {
+			f.lost = append(f.lost, n)
+		} else if counts[n] > 1 {
+			f.doubled = append(f.doubled, n)
+		}
+	}
+}
+
+func (f *figures) auditTurns(newestFirst []store.Turn) {
+	f.turns = map[store.TurnState]int{}
+	last := map[string]store.Turn{}
+	for _, turn := range slices.Backward(newestFirst) {
+		if f.turns[turn.State]++; turn.State != store.TurnDone {
+			f.note("turn " + string(turn.State) + ": " + turn.Error)
+			continue
+		}
+		before, ok := last[turn.Lane]
+		if ok && before.EndedAt.After(turn.StartedAt) {
+			f.overlapping = append(f.overlapping, turn.ID)
+		}
+		if ok && before.Node != turn.Node {
+			f.moved++
+		}
+		last[turn.Lane] = turn
+	}
+}
+
+// auditFiles looks for the words of purged mail in a node's store, sessions and workspaces.
+func (f *figures) auditFiles(t rig.T, dir string) {
+	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if at := bytes.Index(data, []byte(secret)); at >= 0 {
+			f.unpurged = append(f.unpurged, path+": "+strconv.Quote(string(data[at:min(len(data), at+20)])))
+		}
+		return err
+	}))
+}
+
+var logged = regexp.MustCompile(`(?m)\b(?:ERROR|WARN) .*`)
+
+func (f *figures) auditLog(log string) {
+	for _, line := range logged.FindAllString(log, -1) {
+		f.note(line)
+	}
+}
+
+// particulars tell apart two mishaps of one kind.
+var particulars = regexp.MustCompile(`\b(?:turn|account|lane|host|node|took)=\S+ ?|(?:test_|/tmp/)\S+|\d+`)
+
+func (f *figures) note(mishap string) {
+	if f.mishaps == nil {
+		f.mishaps = map[string]int{}
+	}
+	f.mishaps[particulars.ReplaceAllString(mishap, "")]++
+}

@@ -12,12 +12,18 @@ import (
 	"strings"
 
 	"agenticmail/internal/email"
+	"agenticmail/internal/post"
 	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/rig"
 )
 
 // answer is one in the operator's inbox.
 type answer struct{ inReplyTo, text string }
+
+// isAnswer counts the daemon's word on a verdict too, which closes no request.
+func isAnswer(kind, from, inReplyTo string) bool {
+	return kind == email.KindAnswer || from == post.DaemonName+"@localhost" && strings.HasSuffix(inReplyTo, "@soak")
+}
 
 // audit reads what the operator got. It goes by the words of the answers, and
 // not by the daemon's own record of which requests it has closed.
@@ -26,7 +32,7 @@ func (f *figures) audit(t rig.T, c *cluster, w *workload) {
 	var answers []answer
 	check(t, store.ReadSnapshot(context.Background(), c.nodes[0].Store(), func(tx *store.Tx) error {
 		for _, item := range tx.Inbox(store.Search{Account: store.Operator}) {
-			if item.Mail.Kind == email.KindAnswer {
+			if isAnswer(item.Mail.Kind, item.Mail.From, item.Mail.InReplyTo) {
 				answers = append(answers, answer{item.Mail.InReplyTo, tx.Text(item.Mail.ID)})
 			}
 		}
@@ -52,7 +58,9 @@ func (f *figures) audit(t rig.T, c *cluster, w *workload) {
 	for i, n := range c.nodes {
 		f.auditRepo(n.Rig, n.repo, byRepo[i])
 		f.auditFiles(t, n.Dir)
-		f.auditLog(n.Log())
+		if f.auditLog(n.Log()); n.link != nil {
+			f.lostReplies += n.link.lostReplies.Load()
+		}
 	}
 }
 

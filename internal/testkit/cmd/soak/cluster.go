@@ -144,7 +144,7 @@ func (c *cluster) strike(kind faultKind, exhausted func() bool) {
 	case stallLink:
 		victim.link.stall(c.upTo(c.lease * 2))
 	case loseReplies:
-		victim.link.loseReplies(c.upTo(c.lease / 10))
+		victim.link.loseReplies(c.upTo(c.lease / 2))
 	case crashDatabase:
 		c.database.Crash()
 		time.Sleep(c.upTo(c.lease * 3 / 2))

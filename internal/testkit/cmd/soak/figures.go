@@ -17,6 +17,7 @@ type figures struct {
 	took                                    time.Duration
 	struck                                  [faultKinds]int
 	acknowledged, deferred, broken, steered int
+	lostReplies                             int64
 	outcomes                                map[outcome]int
 	turns                                   map[store.TurnState]int
 	// moved counts the turns that ran on another node than the lane's last.
@@ -88,7 +89,7 @@ func (f figures) String() string {
 	row("Turns that a reply joined", f.steered)
 	row("Daemons killed, turns killed", f.struck[killDaemon], f.struck[killTurn])
 	row("Nodes frozen", f.struck[freezeNode])
-	row("Links stalled, cut with replies lost", f.struck[stallLink], f.struck[loseReplies])
+	row("Links stalled, broken; commits unconfirmed", f.struck[stallLink], f.struck[loseReplies], f.lostReplies)
 	row("Database crashes, clean restarts", f.struck[crashDatabase], f.struck[restartDatabase])
 	row("SMTP 4xx, connections lost", f.deferred, f.broken)
 	row("Turns done, interrupted, failed", f.turns[store.TurnDone], f.turns[store.TurnInterrupted], f.turns[store.TurnFailed])

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agenticmail/internal/testkit/rig"
@@ -14,11 +17,10 @@ import (
 type link struct {
 	// url names the database by way of the link.
 	url string
-	// A cut holds the gate of each direction that it stops.
-	requests, replies sync.RWMutex
 
-	mu    sync.Mutex
-	conns map[net.Conn]bool
+	gate        sync.RWMutex
+	flaky       atomic.Bool
+	lostReplies atomic.Int64
 }
 
 func startLink(t rig.T, database string) *link {
@@ -29,7 +31,7 @@ func startLink(t rig.T, database string) *link {
 	t.Cleanup(func() { listener.Close() })
 	server := address.Host
 	address.Host = listener.Addr().String()
-	l := &link{url: address.String(), conns: map[net.Conn]bool{}}
+	l := &link{url: address.String()}
 	go func() {
 		for node, err := listener.Accept(); err == nil; node, err = listener.Accept() {
 			go l.carry(node, server)
@@ -44,48 +46,43 @@ func (l *link) carry(node net.Conn, address string) {
 		node.Close()
 		return
 	}
-	l.mu.Lock()
-	l.conns[node] = true
-	l.mu.Unlock()
-	go pass(node, server, &l.replies)
-	pass(server, node, &l.requests)
-	l.mu.Lock()
-	delete(l.conns, node)
-	l.mu.Unlock()
+	go l.pass(node, server)
+	l.pass(server, node)
 }
 
+// committed is the server's CommandComplete message for a COMMIT.
+var committed = []byte("C\x00\x00\x00\x0bCOMMIT\x00")
+
 // pass copies one direction. Its end has to get through the gate too.
-func pass(to io.WriteCloser, from io.Reader, gate *sync.RWMutex) {
+func (l *link) pass(to io.WriteCloser, from io.Reader) {
 	data := make([]byte, 32<<10)
 	for open := true; open; {
 		n, err := from.Read(data)
-		gate.RLock()
-		if _, failed := to.Write(data[:n]); err != nil || failed != nil {
-			open = false
+		l.gate.RLock()
+		if l.flaky.Load() && bytes.Contains(data[:n], committed) && rand.IntN(3) == 0 {
+			err = net.ErrClosed
+			l.lostReplies.Add(1)
+		} else if _, failed := to.Write(data[:n]); failed != nil {
+			err = failed
+		}
+		if open = err == nil; !open {
 			to.Close()
 		}
-		gate.RUnlock()
+		l.gate.RUnlock()
 	}
 }
 
 // stall carries nothing for a time, and then delivers it all late.
 func (l *link) stall(d time.Duration) {
-	l.requests.Lock()
-	defer l.requests.Unlock()
-	l.replies.Lock()
-	defer l.replies.Unlock()
+	l.gate.Lock()
+	defer l.gate.Unlock()
 	time.Sleep(d)
 }
 
-// loseReplies lets the server go on unheard for a time, and then ends every
-// connection. A node that has sent COMMIT cannot tell what became of it.
+// loseReplies, for a time, breaks the connection of every third commit just
+// before its reply. The node cannot tell that its write is stored.
 func (l *link) loseReplies(d time.Duration) {
-	l.replies.Lock()
-	defer l.replies.Unlock()
+	l.flaky.Store(true)
+	defer l.flaky.Store(false)
 	time.Sleep(d)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for conn := range l.conns {
-		conn.Close()
-	}
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/door/api"
-	"agenticmail/internal/email"
 	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/rig"
 )
@@ -34,7 +34,7 @@ type letter struct {
 // inbox follows the operator's mail, for the stories that wait for some.
 type inbox struct {
 	cluster *cluster
-	lastUID int64
+	lastUID atomic.Int64
 
 	mu sync.Mutex
 	// mails holds each answer under the Message-ID that it replies to, and each question for access under its thread's subject.
@@ -46,7 +46,7 @@ var accessQuestion = regexp.MustCompile(`asks for more access in thread \d+, "(j
 func (in *inbox) watch(ctx context.Context) {
 	for limit := 16; ctx.Err() == nil; {
 		items, err := call(ctx, in.cluster, api.Inbox, mails.InboxQuery{Limit: limit})
-		fresh := slices.DeleteFunc(items, func(item mails.Item) bool { return item.UID <= in.lastUID })
+		fresh := slices.DeleteFunc(items, func(item mails.Item) bool { return item.UID <= in.lastUID.Load() })
 		if err == nil && len(fresh) == limit {
 			limit *= 4
 			continue
@@ -63,7 +63,7 @@ func (in *inbox) watch(ctx context.Context) {
 
 func (in *inbox) file(ctx context.Context, item mails.Item) bool {
 	key := item.InReplyTo
-	if item.Kind != email.KindAnswer {
+	if !isAnswer(item.Kind, item.From, item.InReplyTo) {
 		key = ""
 	}
 	if item.InReplyTo == "" {
@@ -77,7 +77,7 @@ func (in *inbox) file(ctx context.Context, item mails.Item) bool {
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.lastUID = item.UID; key != "" {
+	if in.lastUID.Store(item.UID); key != "" {
 		in.mails[key] = append(in.mails[key], letter{Item: item})
 	}
 	return true
@@ -105,9 +105,13 @@ func (p *person) giveUp(format string, args ...any) {
 	runtime.Goexit()
 }
 
+// until waits for as long as other mail keeps coming, since the queue may be long.
 func (p *person) until(j *job, what string, holds func() bool) {
-	for deadline := time.Now().Add(rig.Patience); !holds(); time.Sleep(pause) {
-		if p.ctx.Err() != nil || time.Now().After(deadline) {
+	for uid, since := int64(-1), time.Now(); !holds(); time.Sleep(pause) {
+		if last := p.inbox.lastUID.Load(); last != uid {
+			uid, since = last, time.Now()
+		}
+		if p.ctx.Err() != nil || time.Since(since) > rig.Patience {
 			p.giveUp("job %d: gave up waiting until %s", j.number, what)
 		}
 	}

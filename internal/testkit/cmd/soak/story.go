@@ -9,6 +9,7 @@ import (
 
 	"agenticmail/internal/admin/purges"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/post"
 	"agenticmail/internal/testkit/model"
 )
 
@@ -106,7 +107,7 @@ func (w *workload) stopping(st *story, agent string, random *rand.Rand) {
 // deciding has the agent ask for access, and says yes or no by mail.
 func (w *workload) deciding(st *story, agent string, random *rand.Rand) {
 	yes := random.IntN(2) == 0
-	first, verdict := w.add(agent, "Please do it."), w.command("agenticmail", map[bool]string{true: "yes", false: "no"}[yes])
+	first, verdict := w.add(agent, "Please do it."), w.command(post.DaemonName, map[bool]string{true: "yes", false: "no"}[yes])
 	first.step = new(model.Tool("request_access", map[string]any{"reason": "The job needs it.", "network": true}))
 	st.play = func(p *person) {
 		p.send(first)

@@ -41,22 +41,24 @@ func TestPgBouncer(t *testing.T) {
 	}
 }
 
-// replicated is two nodes on a primary with a standby. The model repeats a mail's word, and holds "slow" mail until release is closed.
+// replicated is two nodes on a primary with a standby. The model repeats a mail's word, and
+// takes until release is closed over "slow", and until releaseNext is over "next".
 type replicated struct {
-	primary, standby *postgres.Server
-	database         string
-	one, two         *rig.Rig
-	release          chan struct{}
+	primary, standby     *postgres.Server
+	database             string
+	one, two             *rig.Rig
+	release, releaseNext chan struct{}
 }
 
 var word = regexp.MustCompile(`Say (\S+)\.\n.* End of mail`)
 
 func startReplicated(t *testing.T) *replicated {
 	need.Postgres(t)
-	s := &replicated{primary: postgres.Start(t), release: make(chan struct{})}
+	s := &replicated{primary: postgres.Start(t), release: make(chan struct{}), releaseNext: make(chan struct{})}
 	s.database, s.standby = s.primary.Database(), s.primary.Standby()
-	opts := rig.Options{StandIn: true, Database: postgres.WithStandby(s.database, s.standby), Dispatcher: "lease = '60s'", Script: func(r model.Request) model.Reply {
+	opts := rig.Options{StandIn: true, Database: postgres.WithStandby(s.database, s.standby), Dispatcher: "lease = '2m'", Script: func(r model.Request) model.Reply {
 		holdIf(r, "Say slow", s.release)
+		holdIf(r, "Say next", s.releaseNext)
 		return model.Say(word.FindStringSubmatch(r.Prompt)[1])
 	}}
 	opts.Node = "one"
@@ -64,6 +66,8 @@ func startReplicated(t *testing.T) *replicated {
 	opts.Node = "two"
 	s.two = rig.Start(t, opts)
 	s.one.Agent("other", "codex")
+	postgres.Exec(t, s.database, "ALTER SYSTEM SET synchronous_standby_names = '*'")
+	s.primary.Restart()
 	return s
 }
 
@@ -83,8 +87,6 @@ func (s *replicated) promote() {
 
 func TestPromotingASynchronousStandbyLosesNothing(t *testing.T) {
 	s := startReplicated(t)
-	postgres.Exec(t, s.database, "ALTER SYSTEM SET synchronous_standby_names = '*'")
-	s.primary.Restart()
 	slow := s.one.Send("other", "Say slow.")
 	s.awaitTurn(slow)
 
@@ -123,11 +125,8 @@ func TestPromotingASynchronousStandbyLosesNothing(t *testing.T) {
 
 func TestPromotingALaggingStandbyLosesOnlyWhatItLacks(t *testing.T) {
 	s := startReplicated(t)
-	postgres.Exec(t, s.database, "ALTER SYSTEM SET synchronous_standby_names = '*'")
-	s.primary.Restart()
+	s.one.Run("account", "stop", "assistant")
 	kept := s.one.Send("assistant", "Say kept.")
-	s.one.Answer("operator", kept.MessageID)
-	s.one.Settle()
 	postgres.Exec(t, s.database, "ALTER SYSTEM RESET synchronous_standby_names")
 	s.primary.Restart()
 	s.standby.Stop()
@@ -142,12 +141,16 @@ func TestPromotingALaggingStandbyLosesOnlyWhatItLacks(t *testing.T) {
 
 	// The new primary gives the lost turn's id to another, while the lost one still runs.
 	s.one.Agent("third", "codex")
-	next := s.one.Send("third", "Say slowly.")
+	next := s.one.Send("third", "Say next.")
 	s.awaitTurn(next)
 	wantEqual(t, "the next turn's id", s.one.Turns("third")[0].ID, old.ID)
 	close(s.release)
-	wantEqual(t, "the next mail's answer", s.two.Answer("operator", next.MessageID).Text, "slowly")
+	ended := regexp.MustCompile(fmt.Sprintf(`turn (done|failed) turn=%d account=other`, old.ID))
+	s.one.Until("the lost turn ends", func() bool { return ended.MatchString(s.one.Log() + s.two.Log()) })
+	close(s.releaseNext)
+	wantEqual(t, "the next mail's answer", s.two.Answer("operator", next.MessageID).Text, "next")
 	wantEqual(t, "the answer after that", s.two.Ask("other", "Say again.").Text, "again")
-	wantEqual(t, "the answers to the earlier mail", answers(s.two)[kept.MessageID], 1)
+	s.two.Run("account", "resume", "assistant")
+	wantEqual(t, "the answer to the mail that the standby had", s.two.Answer("operator", kept.MessageID).Text, "kept")
 	wantEqual(t, "the answers to the lost mail", answers(s.two)[lost.MessageID], 0)
 }

@@ -157,5 +157,8 @@ func (f *figures) note(mishap string) {
 	if f.mishaps == nil {
 		f.mishaps = map[string]int{}
 	}
+	if before, _, away := strings.Cut(mishap, store.ErrUnavailable.Error()); away {
+		mishap = before + store.ErrUnavailable.Error()
+	}
 	f.mishaps[particulars.ReplaceAllString(mishap, "")]++
 }

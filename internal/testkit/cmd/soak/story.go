@@ -74,10 +74,13 @@ func (w *workload) command(agent, text string) *job {
 	return j
 }
 
-// steering replies to a turn that is about to end.
+// steering replies to a turn that is about to end, or else to one that has time to take the reply.
 func (w *workload) steering(st *story, agent string, random *rand.Rand) {
 	first, second := w.add(agent, "Please do it."), w.add(agent, "And this.")
 	first.held, first.thinks, second.inReplyTo = make(chan struct{}), moment(random), first.messageID()
+	if random.IntN(2) == 0 {
+		first.thinks += time.Second
+	}
 	st.play = func(p *person) {
 		p.send(first)
 		p.until(first, "a turn has it", first.worked.Load)

@@ -6,16 +6,20 @@ import (
 	"agenticmail/internal/store"
 )
 
-var errIDReused = errors.New("the database has lost this turn, and has given its id to another")
+var errDisplaced = errors.New("the database has lost this turn, and has given its id to another")
 
-// checkID fails if the turn's id now names another turn. A standby that was
-// promoted while it lagged hands out again the ids that it never heard of.
-func (t *turnRun) checkID(tx *store.Tx) error {
-	if !t.store.Shared() {
-		return nil
+// displacedBy reports whether the stored turn with this one's id is another. A
+// standby that was promoted while it lagged hands out the ids that it never heard of.
+func (t *turnRun) displacedBy(stored store.Turn) bool {
+	return t.store.Shared() && !stored.StartedAt.Equal(t.turn.StartedAt)
+}
+
+// ifOwn keeps a write from acting on a turn that has displaced this one.
+func (t *turnRun) ifOwn(write func(*store.Tx) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		if stored, ok := tx.Turn(t.turn.ID); ok && t.displacedBy(stored) {
+			return errDisplaced
+		}
+		return write(tx)
 	}
-	if stored, ok := tx.Turn(t.turn.ID); ok && !stored.StartedAt.Equal(t.turn.StartedAt) {
-		return errIDReused
-	}
-	return nil
 }

@@ -22,8 +22,8 @@ import (
 // emulateArm64 has the kernel start arm64 programs in qemu, since the daemon
 // starts itself as a supervisor. The table is the user namespace's own, and
 // the machine's is not touched: before Linux 6.7 the mount is refused.
-func emulateArm64(t *testing.T) {
-	qemu, table := need.Program(t, "qemu-aarch64"), t.TempDir()
+func emulateArm64(t *testing.T, program string) {
+	qemu, table := need.Program(t, program), t.TempDir()
 	if err := syscall.Mount("binfmt_misc", table, "binfmt_misc", 0, ""); err != nil {
 		need.Missing(t, fmt.Errorf("a user namespace cannot have its own binfmt_misc: %w", err))
 	}
@@ -36,7 +36,6 @@ func TestTheArm64Build(t *testing.T) {
 	if !isolate(t) {
 		return
 	}
-	emulateArm64(t)
 	root, err := clis.Root()
 	must(t, err)
 	must(t, os.MkdirAll(filepath.Join(root, "bin"), 0o777))
@@ -47,6 +46,25 @@ func TestTheArm64Build(t *testing.T) {
 	must(t, err)
 	defer binary.Close()
 	wantEqual(t, "the daemon's machine", binary.Machine, elf.EM_AARCH64)
+
+	t.Run("says why an old qemu can run no turn", func(t *testing.T) {
+		if version := run(t, exec.Command(need.Program(t, "qemu-aarch64"), "--version")); !strings.Contains(version, "version 7.") {
+			t.Skip("this is for the qemu of Debian 12")
+		}
+		emulateArm64(t, "qemu-aarch64")
+		r := rig.Start(t, rig.Options{StandIn: true})
+		r.Send("assistant", "Hello")
+		r.Until("a turn has ended", func() bool { return strings.Contains(r.Log(), "turn failed") })
+		wantContains(t, "the log", r.Log(), "refuses PR_SET_CHILD_SUBREAPER")
+	})
+
+	// `make trials` takes a newer one from conda-forge, if it can.
+	t.Setenv("PATH", filepath.Join(root, ".tools", "qemu", "bin")+":"+os.Getenv("PATH"))
+	if _, err := exec.LookPath("qemu-execve-aarch64"); err == nil {
+		emulateArm64(t, "qemu-execve-aarch64")
+	} else {
+		emulateArm64(t, "qemu-aarch64")
+	}
 
 	t.Run("answers mail on each real CLI", func(t *testing.T) {
 		r := rig.Start(t, rig.Options{Script: model.Steps(model.Tool("list_agents", nil), model.Say("Done."))})

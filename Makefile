@@ -20,7 +20,7 @@ check lint test: export GOFLAGS += -race -ldflags=-s '-gcflags=all=-dwarf=false 
 	'-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false' \
 	'-gcflags=github.com/chromedp/...=-dwarf=false -N -l'
 
-.PHONY: build run install check test test-tools lint docs demo soak races bench dist clean help
+.PHONY: build run install check test test-tools lint docs demo soak trials races bench dist clean help
 
 build: ## Build the binaries into bin/
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -56,6 +56,10 @@ demo: ## Show the loop on the real CLIs, against a scripted model
 
 soak: test-tools ## Kill daemons and turns at random, and check that no mail is lost
 	go run ./internal/testkit/cmd/soak $(ARGS)
+
+trials: test-tools ## Try Thunderbird, arm64 in qemu, PgBouncer, a standby's promotion and full disks
+	@scripts/install-trial-tools
+	go test ./e2e/trials -count=1 -v -timeout 30m -trials $(ARGS)
 
 races: test-tools ## Race 100 replies against a turn's end, an interrupt and SIGKILL, on each real CLI
 	go test ./e2e -timeout 60m -run TestRepliesThatRace -races 100 $(ARGS)

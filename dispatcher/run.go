@@ -204,7 +204,6 @@ func (t *turnRun) settle(life context.Context, r result) {
 	}
 	t.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
 		end := func(tx *store.Tx) error {
-			tx.LoadTurn(t.turn.ID)
 			tx.AddEvents(events)
 			tx.Spend(t.turn.ID, used)
 			if t.branch != nil {
@@ -216,7 +215,10 @@ func (t *turnRun) settle(life context.Context, r result) {
 			return settle.Success(tx, office, t.turn.ID, answer)
 		}
 		if failure == nil {
-			err := t.retrying(life, t.store.In(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), end)
+			err := t.retrying(life, t.store.In(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), func(tx *store.Tx) error {
+				tx.LoadTurn(t.turn.ID)
+				return t.ifOwn(end)(tx)
+			})
 			if t.settled = err == nil; t.settled || errors.Is(err, store.ErrUnavailable) {
 				return t.settled
 			}
@@ -254,7 +256,7 @@ func unsent(err error) *hosts.Failure {
 // persist writes, and tries again for as long as the store is away and the
 // daemon lives. What it cannot record is made good when the lease runs out.
 func (t *turnRun) persist(life context.Context, fn func(*store.Tx) error) bool {
-	return t.retrying(life, t.store.Write, fn) == nil
+	return t.retrying(life, t.store.Write, t.ifOwn(fn)) == nil
 }
 
 // ownScope covers the turn, its lane and its session.

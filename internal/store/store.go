@@ -144,6 +144,9 @@ func once(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) erro
 		return err
 	}
 	defer s.db.Close()
+	if err := s.checkPooler(ctx); err != nil {
+		return err
+	}
 	c := &connection{db: s.db}
 	defer c.close()
 	return s.transact(ctx, c, mode, nil, fn)

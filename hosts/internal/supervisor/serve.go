@@ -31,6 +31,8 @@ func init() {
 // server is the state of a supervisor process, owned by its main goroutine.
 type server struct {
 	daemon *wire
+	// unfit is why no command can be run, which each is told: nobody reads what a supervisor prints.
+	unfit error
 	// orders is closed when the daemon has gone.
 	orders  chan order
 	exits   chan os.Signal
@@ -46,10 +48,7 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	if err := becomeSupervisor(); err != nil {
-		return err
-	}
-	s := &server{daemon: daemon, orders: make(chan order), exits: make(chan os.Signal, 1), quit: make(chan os.Signal, 1)}
+	s := &server{daemon: daemon, unfit: becomeSupervisor(), orders: make(chan order), exits: make(chan os.Signal, 1), quit: make(chan os.Signal, 1)}
 	signal.Notify(s.exits, syscall.SIGCHLD)
 	signal.Notify(s.quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go listen(daemon, s.orders)

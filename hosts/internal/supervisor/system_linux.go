@@ -20,7 +20,10 @@ func executable() (string, error) { return "/proc/self/exe", nil }
 func becomeSupervisor() error {
 	// Without a name, top shows "exe". This one is out of reach of "killall agenticmail".
 	_ = os.WriteFile("/proc/self/comm", []byte("turn-supervisor"), 0)
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("this system refuses PR_SET_CHILD_SUBREAPER, as an old qemu does, so a turn's processes could outlive it: %w", err)
+	}
+	return nil
 }
 
 // programAttr asks for SIGTERM when the supervisor dies. If the daemon has died

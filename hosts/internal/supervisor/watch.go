@@ -62,6 +62,9 @@ func (s *server) supervise(o order) report {
 
 // start waits for the lock and starts the program, unless the command is stopped first.
 func (w *watch) start(o order, lock *lockFile) error {
+	if w.unfit != nil {
+		return w.unfit
+	}
 	for {
 		held, err := lock.try()
 		if err != nil {

@@ -24,6 +24,9 @@ type view struct {
 	gone []int64
 	// flags are those that the client has heard of.
 	flags []string
+	// toldInPassing is set if new mail was last announced in the reply to a command.
+	// Thunderbird overlooks that after a STORE, so the next IDLE says it again.
+	toldInPassing bool
 }
 
 // number is a mail's sequence number, or 0 if the client does not know it.
@@ -80,7 +83,7 @@ func (s *session) setView(v *view) {
 // Poll ends most commands. One that has done its work succeeds even if the
 // store then fails, and the next catches up.
 func (s *session) Poll(w *imapserver.UpdateWriter, allowExpunge bool) error {
-	if err := s.catchUp(w, allowExpunge); !errors.Is(err, errUnavailable) {
+	if err := s.catchUp(w, allowExpunge, false); !errors.Is(err, errUnavailable) {
 		return err
 	}
 	return nil
@@ -91,7 +94,7 @@ func (s *session) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
 	defer cancel()
 	for {
 		var retry <-chan time.Time
-		if err := s.catchUp(w, true); errors.Is(err, errUnavailable) {
+		if err := s.catchUp(w, true, true); errors.Is(err, errUnavailable) {
 			retry = time.After(5 * time.Second)
 		} else if err != nil {
 			return err
@@ -106,7 +109,7 @@ func (s *session) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
 }
 
 // catchUp tells the client what has happened to its folder.
-func (s *session) catchUp(w *imapserver.UpdateWriter, allowExpunge bool) error {
+func (s *session) catchUp(w *imapserver.UpdateWriter, allowExpunge, idling bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	v := s.view
@@ -140,10 +143,10 @@ func (s *session) catchUp(w *imapserver.UpdateWriter, allowExpunge bool) error {
 			return err
 		}
 	}
-	if err := v.tellFlags(w, flagged); err != nil || len(arrived) == 0 {
+	if err := v.tellFlags(w, flagged); err != nil || len(arrived) == 0 && (!idling || !v.toldInPassing) {
 		return err
 	}
-	v.uids = append(v.uids, arrived...)
+	v.uids, v.toldInPassing = append(v.uids, arrived...), !idling
 	return w.WriteNumMessages(uint32(len(v.uids)))
 }
 

@@ -39,7 +39,6 @@ var isolated bool
 // Main runs a package's tests in an environment built from nothing, since the
 // daemon reads this process's.
 func Main(m *testing.M) {
-	hosts.SuperviseIfAsked()
 	scratch, err := os.MkdirTemp("", "fake")
 	if err != nil {
 		panic(err)

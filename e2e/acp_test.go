@@ -68,7 +68,7 @@ func TestAnAgentOnAnACPHostDoesAllThatTheOthersDo(t *testing.T) {
 			wantContains(t, "the session in the second round", requests[len(requests)-1].Body, "You are vesper (", "saw-Begin", "Changed the cart.")
 			wantContains(t, "what the tool gave", requests[1].Results[0], "assistant")
 			wantEqual(t, "the change", fmt.Sprint(rig.JSON[[]changes.Change](r, "changes", "vesper")[0].Files), "[cart.txt]")
-			wantEqual(t, "the tokens", r.Turns("vesper")[0].Usage.Tokens(), int64(len(requests))*(model.InputTokens+model.OutputTokens))
+			wantEqual(t, "the tokens", r.Turns("vesper")[0].Tokens(), int64(len(requests))*(model.InputTokens+model.OutputTokens))
 
 			ask := r.Command("agenticmail", "ask", host, "What is in the cart?")
 			ask.Dir = repo

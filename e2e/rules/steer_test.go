@@ -68,7 +68,7 @@ func TestAReplyJoinsTheRunningTurnAndOneAnswerClosesAll(t *testing.T) {
 	first, turn := d.Send("assistant", "Edit a.go"), d.NextTurn()
 	second := addTo(d, first, "No, b.go", blankPNG(t, "shot.png", 8, 8))
 	f, mark := nextFollowUp(t, turn), markPattern.FindString(turn.Prompt)
-	wantContains(t, "the follow-up", f.Text, mark+" New mail, uid 2", mark+" From: operator@", "shot.png\"\nNo, b.go\n"+mark+" End of mail.")
+	wantContains(t, "the follow-up", f.Text, mark+" New mail, uid 2", mark+" From: operator@", "shot.png\" (picture 1 in this message)\nNo, b.go\n"+mark+" End of mail.")
 	if len(f.Images) != 1 || filepath.Base(f.Images[0]) != "shot.png" {
 		t.Fatalf("the images: %q", f.Images)
 	}

@@ -52,9 +52,9 @@ func TestTheModelIsToldOfEachPictureThatItDoesNotSeeWhole(t *testing.T) {
 	}
 	check := func(what, text string, images []string) {
 		wantContains(t, what, text,
-			`wide.png" (shown to you scaled down, from 4000 by 10 pixels to 2000 by 5)`+"\n",
+			`wide.png" (shown to you scaled down, from 4000 by 10 pixels to 2000 by 5) (picture 1 in this message)`+"\n",
 			`photo.HEIC" (this picture is not shown to you: only PNG`, `cut.png" (this picture is not shown to you: it is damaged`,
-			"notes.txt\"\n", "8.png\"\n", `9.png" (this picture is not shown to you: the limit is 10 at a time)`)
+			"notes.txt\"\n", "8.png\" (picture 10 in this message)\n", `9.png" (this picture is not shown to you: the limit is 10 at a time)`)
 		wantEqual(t, "the pictures of "+what, len(images), 10)
 		data, err := os.ReadFile(images[0])
 		must(t, err)

@@ -80,7 +80,7 @@ func TestBadInputNamesItsCauseAndCure(t *testing.T) {
 		{"cancel 7", 1, "no turn 7"},
 		{"account add Assistant", 1, "already an account|account set"},
 		{"account add ../up", 1, "name"},
-		{"account add a --host gemini", 1, `no host "gemini"|codex`},
+		{"account add a --host copilot", 1, `no host "copilot"|codex`},
 		{"account add a --workspace /no/such/folder", 1, "does not exist|make it"},
 		{"account add a --access root", 64, "read-only"},
 		{"account add a --role jester", 1, "no role|reviewer"},

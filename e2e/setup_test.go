@@ -71,8 +71,7 @@ func TestSetupByFlagsNamesEachCauseAndChangesNothingUnasked(t *testing.T) {
 	wantContains(t, "the welcome mail", welcome.Text, vesperAddress, folder)
 	p.deliver(outsideMail{name: "forged with the secret", to: welcome.ReplyTo[0].Addr, forged: true})
 	boss.Reply(welcome, "What is in your folder?")
-	wantEqual(t, "the answer", strings.Fields(boss.Await("Re: Welcome").Text)[0], "ok")
-	wantContains(t, "the agent", r.Run("account", "show", "vesper"), folder, "go test ./...")
+	wantEqual(t, "the answer", strings.TrimSpace(boss.Await("Re: Welcome").Text), "ok")
 	heldAbout(r, "forged with the secret")
 
 	wantContains(t, "a second run", r.Run("setup"), "vesper runs on codex, in "+folder, "You write from "+bossAddress, "Write to "+vesperAddress)

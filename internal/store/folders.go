@@ -92,9 +92,14 @@ const nextUID = "UPDATE folders SET next_uid = next_uid + 1 WHERE account = $1 A
 
 // takeUID is nextUID, and makes the folder if need be.
 func (tx *Tx) takeUID(account, folder string) {
-	if under := tx.folderLock(account, folder); tx.changed(under, nextUID, account, folder) == 0 {
+	taken := func() bool { return tx.changed(tx.folderLock(account, folder), nextUID, account, folder) > 0 }
+	if taken() {
+		return
+	}
+	// A person's folder is locked by its row, and there is none yet.
+	if tx.Lock(Scope{Accounts: []string{account}}); !taken() {
 		tx.AddFolder(account, folder)
-		tx.change(under, nextUID, account, folder)
+		taken()
 	}
 }
 

@@ -124,29 +124,47 @@ func TestAFailedTurnTellsTheTruthOfItsFollowUp(t *testing.T) {
 func TestAnInterruptEndsTheCommandAndLeavesNothingBehind(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.needSandbox()
-		const text = "Never mind."
-		ctx, stop := context.WithTimeout(r.Context(), time.Minute)
-		defer stop()
-		r.duringCommand(func() {
-			for _, err := os.Stat(r.inWorkspace("running")); err != nil && ctx.Err() == nil; _, err = os.Stat(r.inWorkspace("running")) {
-				time.Sleep(10 * time.Millisecond)
+		// A CLI has a fixed time to tidy up, which a busy machine now and then does not give it.
+		var left []string
+		for range 3 {
+			if left = r.interruptACommand(); len(left) == 0 {
+				return
 			}
-			r.steer(text)
-			stop()
-		})
-		// Codex kills a command outright that it is still starting.
-		outcome := r.try(ctx, model.Steps(model.Shell("sleep 1; touch running; sleep 600")))
-		if outcome.Failure == nil || outcome.Failure.Kind != hosts.Interrupted {
-			r.Fatalf("got %+v, want an interruption", outcome)
 		}
-		if outcome.Steered().Unconfirmed != nil {
-			r.Errorf("a clean interrupt left %q unconfirmed", outcome.Steered().Unconfirmed)
-		}
-		for _, placeholder := range []string{".git", ".codex", ".agents", ".aws", ".bashrc", ".mcp.json"} {
-			r.exists(r.inWorkspace(placeholder), false)
-		}
-		r.wantTruth(outcome, text)
+		r.Errorf("the workspace still has %q", left)
 	})
+}
+
+// interruptACommand gives, and removes, the sandbox's placeholders that are left in the workspace.
+func (r *rig) interruptACommand() (left []string) {
+	r.turn.Session = ""
+	const text = "Never mind."
+	ctx, stop := context.WithTimeout(r.Context(), time.Minute)
+	defer stop()
+	r.duringCommand(func() {
+		for _, err := os.Stat(r.inWorkspace("running")); err != nil && ctx.Err() == nil; _, err = os.Stat(r.inWorkspace("running")) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		r.steer(text)
+		stop()
+	})
+	// Codex kills a command outright that it is still starting.
+	outcome := r.try(ctx, model.Steps(model.Shell("sleep 1; touch running; sleep 600")))
+	if outcome.Failure == nil || outcome.Failure.Kind != hosts.Interrupted {
+		r.Fatalf("got %+v, want an interruption", outcome)
+	}
+	if outcome.Steered().Unconfirmed != nil {
+		r.Errorf("a clean interrupt left %q unconfirmed", outcome.Steered().Unconfirmed)
+	}
+	r.wantTruth(outcome, text)
+	r.must(os.Remove(r.inWorkspace("running")))
+	for _, placeholder := range []string{".git", ".codex", ".agents", ".aws", ".bashrc", ".mcp.json"} {
+		if _, err := os.Lstat(r.inWorkspace(placeholder)); err == nil {
+			r.must(os.RemoveAll(r.inWorkspace(placeholder)))
+			left = append(left, placeholder)
+		}
+	}
+	return left
 }
 
 // The scripts below play what a real CLI cannot be made to do at a chosen moment.

@@ -21,16 +21,16 @@ type mailboxFlags struct {
 // bindServers defines the flags that every command has which may add a mailbox.
 func (f *mailboxFlags) bindServers(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.provider, "provider", "", "one of "+strings.Join(mailbox.ProviderNames(), ", ")+", if the address does not tell")
-	flags.StringVar(&f.Account, "account", "", "give the whole inbox to this account, in place of plus-addresses")
+	flags.StringVar(&f.provider, "provider", "", "the provider's `NAME`: one of "+strings.Join(mailbox.ProviderNames(), ", ")+", if the address does not tell")
+	flags.StringVar(&f.Account, "account", "", "give the whole inbox to the account of this `NAME`, in place of plus-addresses")
 	flags.StringVar(&f.IMAP, "imap", "", "the server's `URL`: imaps://HOST for TLS, imap://HOST for STARTTLS")
 	flags.StringVar(&f.SMTP, "smtp", "", "the server's `URL`: smtps://HOST for TLS, smtp://HOST for STARTTLS")
-	flags.StringVar(&f.Username, "username", "", "for both servers (default: the address)")
+	flags.StringVar(&f.Username, "username", "", "the user `NAME` for both servers (default: the address)")
 	flags.StringVar(&f.AuthservID, "authserv-id", "", "the provider's `NAME` in its Authentication-Results header")
 	flags.StringVar(&f.CAFile, "ca-file", "", "a PEM `FILE` by which to trust the servers")
-	flags.StringVar(&f.Folder, "folder", "", "the folder to watch (default: INBOX)")
+	flags.StringVar(&f.Folder, "folder", "", "the `FOLDER` to watch (default: INBOX)")
 	flags.StringVar(&f.ClientID, "client-id", "", "the `ID` of your app registration, for Microsoft's sign-in")
-	flags.StringVar(&f.Tenant, "tenant", "", "its directory's `ID` or domain (default: the address's domain, or consumers for Outlook.com)")
+	flags.StringVar(&f.Tenant, "tenant", "", "the `ID` or domain of your directory at Microsoft (default: the address's domain, or consumers for Outlook.com)")
 	flags.StringVar(&f.Authority, "authority", "", "the OAuth server's `URL` (default: Microsoft's)")
 }
 
@@ -39,8 +39,8 @@ func (f *mailboxFlags) bind(cmd *cobra.Command) {
 	f.bindServers(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.PasswordEnv, "password-env", "", "the `VARIABLE` that holds the password")
-	flags.StringVar(&f.PasswordFile, "password-file", "", "the `FILE` that holds it (default: one in the home's private folder)")
-	flags.StringVar(&f.PasswordCommand, "password-command", "", "a shell `COMMAND` that prints it")
+	flags.StringVar(&f.PasswordFile, "password-file", "", "the `FILE` that holds the password (default: one in the home's private folder)")
+	flags.StringVar(&f.PasswordCommand, "password-command", "", "a shell `COMMAND` that prints the password")
 	flags.StringVar(&f.TokenCommand, "token-command", "", "a shell `COMMAND` that prints an OAuth access token")
 	cmd.MarkFlagsMutuallyExclusive("password-env", "password-file", "password-command", "token-command", "client-id")
 }

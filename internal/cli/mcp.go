@@ -27,7 +27,7 @@ func (a *app) mcp() *cobra.Command {
 		}
 		return tools.ServeSession(ctx, host, dir, a.relayToolCall)
 	})
-	cmd.Flags().StringVar(&host, "host", "", "the host whose session this is")
+	cmd.Flags().StringVar(&host, "host", "", "the `host` whose session this is")
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -51,6 +52,17 @@ func tableRow(cells ...string) string {
 	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
+func flagRow(f *pflag.Flag) string {
+	value, usage := pflag.UnquoteUsage(f)
+	if !strings.Contains(value, "|") { // choices are typed as they stand
+		value = strings.ToUpper(value)
+	}
+	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, f.DefValue) && !strings.Contains(usage, "default") {
+		usage += " (default: " + f.DefValue + ")"
+	}
+	return tableRow("`"+strings.TrimPrefix(strings.TrimSpace("-"+f.Shorthand+", --"+f.Name+" "+value), "-, ")+"`", usage)
+}
+
 func TestTheManualListsEveryCommand(t *testing.T) {
 	var page strings.Builder
 	var describe func(*cobra.Command)
@@ -60,8 +72,7 @@ func TestTheManualListsEveryCommand(t *testing.T) {
 			fmt.Fprintf(&page, "\n```sh\n%s\n```\n", strings.TrimSpace(cmd.UseLine()+"\n"+strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")))
 			header := "\n| Flag | |\n|---|---|\n"
 			cmd.Flags().VisitAll(func(f *pflag.Flag) {
-				value, usage := pflag.UnquoteUsage(f)
-				page.WriteString(header + tableRow("`"+strings.TrimPrefix(strings.TrimSpace("-"+f.Shorthand+", --"+f.Name+" "+strings.ToUpper(value)), "-, ")+"`", usage))
+				page.WriteString(header + flagRow(f))
 				header = ""
 			})
 		}
@@ -151,17 +162,33 @@ func TestTheManualListsEveryTool(t *testing.T) {
 	wantGenerated(t, "tools.md", strings.Join(rows, ""))
 }
 
+var (
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+// hasAnchor reports whether a page has a heading to which GitHub gives this anchor.
+func hasAnchor(page, anchor string) bool {
+	text, _ := os.ReadFile(page) // what cannot be read has no heading
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(string(text), -1), func(match []string) bool {
+		return anchor == strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-")
+	})
+}
+
 func TestTheManualsLinksAndCommandsExist(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	links, commands := regexp.MustCompile(`\]\(([^):#]+)[)#]`), regexp.MustCompile("(?m)(?:^|`)agenticmail ([a-z][^`\n\"#|]*)")
+	links, commands := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile("(?m)(?:^|`)agenticmail ([a-z][^`\n\"#|]*)")
 	for _, page := range append(pages, "../../README.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, link := range links.FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s links to %s, which is not there", page, link[1])
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s, which is not there", page, target)
+			} else if anchor != "" && !hasAnchor(target, anchor) {
+				t.Errorf("%s links to #%s, which %s lacks", page, anchor, target)
 			}
 		}
 		for _, line := range commands.FindAllStringSubmatch(string(text), -1) {

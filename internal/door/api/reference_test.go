@@ -58,13 +58,18 @@ func reference() string {
 	}
 	out.WriteString("\n## Objects\n\n| Object | Fields |\n|---|---|\n")
 	for _, name := range slices.Sorted(maps.Keys(objects)) {
-		fmt.Fprintf(&out, "| %s | %s |\n", name, objects[name])
+		fmt.Fprintf(&out, "| %s | %s |\n", name, objects[name].fields)
 	}
 	return out.String()
 }
 
-// glossary holds the fields of each object that has been named.
-type glossary map[string]string
+// glossary holds each object that has been named.
+type glossary map[string]object
+
+type object struct {
+	typ    reflect.Type
+	fields string
+}
 
 func (g glossary) describe(t reflect.Type) string {
 	switch kind := t.Kind(); {
@@ -92,12 +97,13 @@ func (g glossary) describe(t reflect.Type) string {
 		return "{" + strings.Join(g.fields(t), ", ") + "}"
 	}
 	name := t.String()
-	if strings.Contains(t.PkgPath(), "/admin") {
+	// Two of admin's packages may use one name. The later keeps its package's.
+	if other, taken := g[t.Name()]; strings.Contains(t.PkgPath(), "/admin") && (!taken || other.typ == t) {
 		name = t.Name()
 	}
 	if _, known := g[name]; !known {
-		g[name] = "" // an object may hold its own kind
-		g[name] = strings.Join(g.fields(t), ", ")
+		g[name] = object{typ: t} // an object may hold its own kind
+		g[name] = object{t, strings.Join(g.fields(t), ", ")}
 	}
 	return name
 }

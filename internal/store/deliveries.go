@@ -84,6 +84,7 @@ func (tx *Tx) AddDelivery(d *Delivery) {
 		tx.cache.plain = plain{}
 	}
 	// Other writes wait for the folder from here on, so the uid is used in the round trip that takes it.
+	// If another write makes the folder between the two statements, the uid is that one's, and its key makes this write run again.
 	rest := slices.DeleteFunc(d.columns(), func(c column) bool { return c.name == "id" || c.name == "uid" })
 	add := statement(d, "deliver", func() string {
 		return fmt.Sprintf("INSERT INTO deliveries (%s, uid) SELECT %s, next_uid - 1 FROM folders WHERE account = $1 AND name = '%s' RETURNING id, uid",

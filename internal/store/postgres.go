@@ -154,8 +154,8 @@ func (postgres) temporary(err error) bool {
 
 func (postgres) readOnly(err error) bool { return hasCode(err, "25006") }
 
-// contended knows the codes for lock_timeout and for a deadlock.
-func (postgres) contended(err error) bool { return hasCode(err, "55P03", "40P01") }
+// contended knows the codes for lock_timeout, a deadlock and a duplicate key.
+func (postgres) contended(err error) bool { return hasCode(err, "55P03", "40P01", "23505") }
 
 func hasCode(err error, codes ...string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)

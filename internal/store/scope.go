@@ -23,8 +23,8 @@ type Scope struct {
 }
 
 // WriteIn is Write for a function that usually stays within a scope. If fn
-// changes anything else, or cannot get a lock, it is undone and runs again as a
-// Write. So fn must keep nothing from its first run.
+// changes anything else, cannot get a lock, or meets a duplicate key, it is undone
+// and runs again as a Write. So fn must keep nothing from its first run.
 //
 // What fn reads outside its scope may be changed meanwhile by another WriteIn,
 // but by no Write. If that matters, it calls Lock or Exclusive first.

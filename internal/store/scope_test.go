@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"math"
 	"testing"
 	"time"
 
@@ -22,6 +23,8 @@ func TestAWriteThatLeavesItsScopeRunsAgainAlone(t *testing.T) {
 		"that, once it is locked": {func(tx *Tx) { tx.Lock(Scope{Accounts: []string{"bob"}}); tx.MarkSeen(bob, false) }, 1},
 		"another agent's folder":  {func(tx *Tx) { tx.KeepSent("bob", bob.Mail) }, 2},
 		"a thread":                {func(tx *Tx) { tx.SaveThread(&Thread{ID: 1}) }, 2},
+		"a heartbeat":             {func(tx *Tx) { tx.Beat(math.MaxInt64) }, 2},
+		"a node":                  {func(tx *Tx) { tx.SaveNode(&Node{Name: "n"}) }, 2},
 		"any other record":        {func(tx *Tx) { tx.SaveHostWait(&HostWait{Node: "n"}) }, 2},
 		"any other statement":     {func(tx *Tx) { tx.SetPaused(true) }, 2},
 		"a query that changes":    {func(tx *Tx) { tx.nextChange("ada", 1) }, 2},

@@ -34,7 +34,7 @@ type engine interface {
 	send(tx *Tx, calls []call) error
 	// lock takes more locks and sets the clock again. It reports false if it may not wait and one is not free.
 	lock(tx *Tx, locks []lock, wait bool) bool
-	// contended reports whether a failure is that of a wait for a lock.
+	// contended reports whether a failure may be due to another write that ran at the same time.
 	contended(err error) bool
 	// bound limits how long one transaction may wait for the database.
 	bound() (context.Context, context.CancelFunc)

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"slices"
 	"time"
 
 	"agenticmail/hosts"
@@ -59,10 +60,8 @@ func noteHostWait(tx *store.Tx, o *post.Office, turn store.Turn, w store.HostWai
 	if !ok || r.State != store.RequestQueued || r.Counted || !r.Owed() {
 		return nil
 	}
-	var repeated bool
-	for _, d := range tx.DeliveriesIn(turn.ID) {
-		repeated = repeated || w.Failure == hosts.Outage && d.OutageSince.Before(tx.Now())
-	}
+	repeated := w.Failure == hosts.Outage &&
+		slices.ContainsFunc(tx.DeliveriesIn(turn.ID), func(d store.Delivery) bool { return d.OutageSince.Before(tx.Now()) })
 	if noted, hostNoted := tx.Notes(r); hostNoted || lasted < longWait && (noted || !repeated) {
 		return nil
 	}

@@ -44,8 +44,21 @@ func CancelTurn(tx *store.Tx, o *post.Office, turn store.Turn) error {
 
 // Stop interrupts an account's running turns. Their mail waits.
 func Stop(tx *store.Tx, o *post.Office, account, why string) error {
+	return interrupt(tx, o, why, func(turn store.Turn) bool { return turn.Account == account })
+}
+
+// Revoke ends a grant. A sandbox cannot be narrowed while it runs, so a turn that
+// may have the grant is interrupted, and its mail runs again.
+func Revoke(tx *store.Tx, o *post.Office, grant store.Block) error {
+	work.Revoke(tx, grant)
+	return interrupt(tx, o, "this access was revoked: "+grant.Access.String(), func(turn store.Turn) bool {
+		return turn.Account == grant.Account && turn.Thread == grant.Thread && turn.HasModel() && !turn.ByHand
+	})
+}
+
+func interrupt(tx *store.Tx, o *post.Office, why string, which func(store.Turn) bool) error {
 	for _, turn := range tx.BusyTurns() {
-		if turn.Account != account {
+		if !which(turn) {
 			continue
 		}
 		if err := Failure(tx, o, turn.ID, hosts.Failure{Kind: Stopped, Message: why}); err != nil {

@@ -37,6 +37,14 @@ func Success(tx *store.Tx, o *post.Office, id int64, answer Answer) error {
 	return nil
 }
 
+// Again settles a turn that has done one step of its request, and sends nothing. The next step waits for a turn like any mail.
+func Again(tx *store.Tx, id int64) {
+	if turn, ok := running(tx, id); ok {
+		work.Again(tx, turn)
+		hostWorks(tx, turn)
+	}
+}
+
 // Free frees the lane of a turn whose processes have gone. If the turn was
 // never settled, its mail runs again.
 func Free(tx *store.Tx, o *post.Office, turn store.Turn, why string) error {

@@ -87,7 +87,7 @@ func (tx *Tx) AddBlock(b *Block) { insert(tx, b) }
 
 // MoveBlock stores a block's new state. It fails tx unless the stored one is from.
 func (tx *Tx) MoveBlock(b Block, from BlockState) {
-	tx.guard(tx.execOn("blocks", "UPDATE blocks SET state = $3, decision = $4, mail = $5 WHERE id = $1 AND state = $2",
+	tx.guard(tx.exec("UPDATE blocks SET state = $3, decision = $4, mail = $5 WHERE id = $1 AND state = $2",
 		b.ID, from, b.State, b.Decision, b.Mail), "block", b.ID, from)
 	tx.Signal(Requests)
 }
@@ -148,7 +148,7 @@ func (tx *Tx) HasWork(thread int64) bool {
 
 // MakeAnswer turns a pending delivery into an answer for one of its account's requests.
 func (tx *Tx) MakeAnswer(d Delivery, r Request) {
-	tx.guard(tx.execOn("deliveries", "UPDATE deliveries SET request = $2, lane = $3, answer = TRUE WHERE id = $1 AND wake = 'pending'",
+	tx.guard(tx.exec("UPDATE deliveries SET request = $2, lane = $3, answer = TRUE WHERE id = $1 AND wake = 'pending'",
 		d.ID, r.ID, r.Lane), "delivery", d.ID, Pending)
 	tx.requeue(d.Lane, Skipped)
 	tx.requeue(r.Lane, Pending)

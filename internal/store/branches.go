@@ -146,17 +146,11 @@ type ChangeSearch struct {
 
 // Changes lists branches that have had changes, the latest first.
 func (tx *Tx) Changes(s ChangeSearch) []Branch {
-	w := &where{}
-	w.and("state <> ''")
+	w := newWhere("state <> ''")
 	w.seenBy(s.Viewer, "branches.thread")
-	if s.Account != "" {
-		w.and("account = ?", s.Account)
-	}
-	if s.Thread != 0 {
-		w.and("thread = ?", s.Thread)
-	}
-	page := w.window(order{rank: "changed_at", name: "lane", descending: true}, s.Window)
-	return list[Branch](tx, page, w.args...)
+	w.andIfSet("account = ?", s.Account)
+	w.andIfSet("thread = ?", s.Thread)
+	return listWindow[Branch](tx, w, order{rank: "changed_at", name: "lane", descending: true}, s.Window)
 }
 
 // Position is a branch's in Changes.

@@ -79,16 +79,14 @@ func (tx *Tx) Unheard(s BridgeSession, limit int) []Delivery {
 // CountUnheard counts what Unheard lists, and the answers for other folders
 // that it leaves out, each no further than limit.
 func (tx *Tx) CountUnheard(s BridgeSession, limit int) (here, elsewhere int) {
-	count := func(where string) int {
-		return value[int](tx, "SELECT COUNT(*) FROM (SELECT 1 FROM deliveries WHERE "+toAnnounce+" AND "+where+" LIMIT $4) AS few", s.Bridge, s.Heard, s.Workspace, limit)
-	}
-	return count(inFolder), count("asked_from <> '' AND asked_from <> $3")
+	const unheard = "deliveries WHERE " + toAnnounce + " AND "
+	return tx.countUpTo(limit, unheard+inFolder, s.Bridge, s.Heard, s.Workspace),
+		tx.countUpTo(limit, unheard+"asked_from <> '' AND asked_from <> $3", s.Bridge, s.Heard, s.Workspace)
 }
 
 // CountHeldAfter counts an account's held mail past a uid, but no further than limit.
 func (tx *Tx) CountHeldAfter(account string, uid int64, limit int) int {
-	return value[int](tx, `SELECT COUNT(*) FROM (
-		SELECT 1 FROM deliveries WHERE account = $1 AND uid > $2 AND wake = 'held' LIMIT $3) AS few`, account, uid, limit)
+	return tx.countUpTo(limit, "deliveries WHERE account = $1 AND uid > $2 AND wake = 'held'", account, uid)
 }
 
 // AgentNames lists the first agents of the roster.
@@ -103,6 +101,6 @@ func (tx *Tx) LastRequestAt() time.Time {
 
 // SettledTurnsSince counts an account's turns since a time, less those whose mail was to run again.
 func (tx *Tx) SettledTurnsSince(account string, since time.Time) int {
-	return value[int](tx, `SELECT COUNT(*) FROM turns WHERE account = $1 AND started_at >= $2 AND EXISTS (
+	return tx.count(`turns WHERE account = $1 AND started_at >= $2 AND EXISTS (
 		SELECT 1 FROM deliveries WHERE turn = turns.id AND turn <> 0 AND wake IN ('done', 'failed'))`, account, since)
 }

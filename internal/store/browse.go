@@ -5,10 +5,7 @@ func (t Thread) Position() Position { return Position{Rank: millis(t.ActiveAt), 
 
 // LatestInThread lists a part of a thread's mail, newest first.
 func (tx *Tx) LatestInThread(thread int64, window Window) []Mail {
-	w := &where{}
-	w.and("thread = ?", thread)
-	page := w.window(order{id: "id", descending: true}, window)
-	return list[Mail](tx, page, w.args...)
+	return listWindow[Mail](tx, newWhere("thread = ?", thread), order{id: "id", descending: true}, window)
 }
 
 // Position is a mail's in LatestInThread.
@@ -55,22 +52,13 @@ type TurnSearch struct {
 
 // SearchTurns lists what a search picks, newest first.
 func (tx *Tx) SearchTurns(s TurnSearch) []Turn {
-	w := &where{}
-	w.and("host <> ''")
-	if s.Account != "" {
-		w.and("account = ?", s.Account)
-	}
-	if s.Thread != 0 {
-		w.and("thread = ?", s.Thread)
-	}
-	if w.seenBy(s.Viewer, "turns.thread"); s.Viewer.Person != "" {
-		w.and("begun_by = ?", s.Viewer.Person)
-	}
-	if s.State != "" {
-		w.and("state = ?", s.State)
-	}
-	page := w.window(order{rank: "started_at", id: "id", descending: true}, s.Window)
-	return list[Turn](tx, page, w.args...)
+	w := newWhere("host <> ''")
+	w.andIfSet("account = ?", s.Account)
+	w.andIfSet("thread = ?", s.Thread)
+	w.seenBy(s.Viewer, "turns.thread")
+	w.andIfSet("begun_by = ?", s.Viewer.Person)
+	w.andIfSet("state = ?", s.State)
+	return listWindow[Turn](tx, w, order{rank: "started_at", id: "id", descending: true}, s.Window)
 }
 
 // Position is a turn's in SearchTurns.

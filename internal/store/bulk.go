@@ -19,17 +19,8 @@ const (
 	stagingTime = time.Hour
 )
 
-// bulk is bytes that are already in the store, for a mail that is to end in them.
-type bulk struct {
-	id   int64
-	data []byte
-}
-
-// staging holds the bulks of this node's mails that are yet to be committed.
-type staging struct {
-	mu    sync.Mutex
-	bulks []*bulk
-}
+// staging holds the bytes that are in the store for this node's mails that are yet to be committed, by their bulk's id.
+type staging struct{ sync.Map }
 
 // Stage stores a large mail's bytes, or its end, in many short writes, so that
 // other mail gets in between. Until done is called, AddMail refers to them in
@@ -38,28 +29,26 @@ func (s *Store) Stage(ctx context.Context, data []byte) (done func()) {
 	if len(data) <= minBulk {
 		return func() {}
 	}
-	b := &bulk{data: data}
+	var id int64
 	err := s.Write(ctx, func(tx *Tx) error {
-		b.id = tx.engine.insert(tx, "INSERT INTO bulks (staged_until) VALUES ($1)", []any{tx.now.Add(stagingTime)})
+		id = tx.engine.insert(tx, "INSERT INTO bulks (staged_until) VALUES ($1)", []any{tx.now.Add(stagingTime)})
 		return nil
 	})
 	if err != nil {
 		return func() {}
 	}
 	for start := 0; start < len(data) && err == nil; start += pieceSize {
-		err = s.exec(ctx, "INSERT INTO pieces (bulk, number, data) VALUES ($1, $2, $3)", b.id, start/pieceSize, data[start:min(start+pieceSize, len(data))])
+		err = s.exec(ctx, "INSERT INTO pieces (bulk, number, data) VALUES ($1, $2, $3)", id, start/pieceSize, data[start:min(start+pieceSize, len(data))])
 	}
 	if err == nil {
-		s.staging.change(func(bulks []*bulk) []*bulk { return append(bulks, b) })
+		s.staging.Store(id, data)
 	}
 	return func() {
-		s.staging.change(func(bulks []*bulk) []*bulk {
-			return slices.DeleteFunc(bulks, func(other *bulk) bool { return other == b })
-		})
+		s.staging.Delete(id)
 		// What fails here is left to FreeSpace.
 		ctx := context.WithoutCancel(ctx)
-		if s.exec(ctx, "UPDATE bulks SET staged_until = 0 WHERE id = $1", b.id) == nil {
-			_ = s.deleteBulk(ctx, b.id)
+		if s.exec(ctx, "UPDATE bulks SET staged_until = 0 WHERE id = $1", id) == nil {
+			_ = s.deleteBulk(ctx, id)
 		}
 	}
 }
@@ -71,31 +60,26 @@ func (s *Store) exec(ctx context.Context, query string, args ...any) error {
 	})
 }
 
-func (s *staging) change(fn func([]*bulk) []*bulk) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.bulks = fn(s.bulks)
-}
-
-func (s *staging) endOf(raw []byte) *bulk {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.bulks, func(b *bulk) bool { return bytes.HasSuffix(raw, b.data) }); i >= 0 {
-		return s.bulks[i]
+// endOf gives the bulk that a mail's bytes end in, and its size. Both are 0 if there is none.
+func (s *staging) endOf(raw []byte) (bulk int64, size int) {
+	for id, staged := range s.Range {
+		if data := staged.([]byte); bytes.HasSuffix(raw, data) {
+			return id.(int64), len(data)
+		}
 	}
-	return nil
+	return 0, 0
 }
 
 // addBody stores a mail's text and those of its bytes that are not staged.
 func (tx *Tx) addBody(mail int64, raw []byte, text string) {
 	const insert = "INSERT INTO bodies (mail, text, raw) VALUES ($1, $2, $3)"
-	b := tx.staging.endOf(raw)
-	if b == nil || !value[bool](tx, "SELECT staged_until > $1 FROM bulks WHERE id = $2", tx.now, b.id) {
+	bulk, size := tx.staging.endOf(raw)
+	if bulk == 0 || !value[bool](tx, "SELECT staged_until > $1 FROM bulks WHERE id = $2", tx.now, bulk) {
 		tx.change(noLock, insert, mail, text, raw)
 		return
 	}
-	tx.change(noLock, insert, mail, text, raw[:len(raw)-len(b.data)])
-	tx.change(noLock, "INSERT INTO body_bulks (mail, bulk) VALUES ($1, $2)", mail, b.id)
+	tx.change(noLock, insert, mail, text, raw[:len(raw)-size])
+	tx.change(noLock, "INSERT INTO body_bulks (mail, bulk) VALUES ($1, $2)", mail, bulk)
 }
 
 // Raw is a mail's bytes as they came. Unless it is known to be small, use LoadRaw.

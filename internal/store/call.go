@@ -35,7 +35,7 @@ func stale(row string, id int64, expected any) error {
 	return fmt.Errorf("%s %d is not %v: %w", row, id, expected, ErrStale)
 }
 
-// queue, flush, send and scan check no scope and keep no cache. Only the engines change rows through them.
+// queue, flush, send and scan check no scope and keep no cache. A caller that changes rows through them sees to both.
 func (tx *Tx) queue(c call) {
 	c.args = encode(c.args)
 	tx.calls = append(tx.calls, c)
@@ -67,13 +67,6 @@ func (tx *Tx) send(query string, args ...any) (r result) {
 func (tx *Tx) exec(query string, args ...any) int64 {
 	tx.Exclusive()
 	tx.cache = cache{}
-	return tx.send(query, args...).changed
-}
-
-// execOn is exec for a statement that changes one table alone.
-func (tx *Tx) execOn(table, query string, args ...any) int64 {
-	tx.Exclusive()
-	tx.cache.forget(table)
 	return tx.send(query, args...).changed
 }
 
@@ -153,6 +146,16 @@ func values[T any](tx *Tx, sql string, args ...any) []T {
 func value[T any](tx *Tx, sql string, args ...any) T {
 	v, _ := first(values[T](tx, sql, args...))
 	return v
+}
+
+// count counts rows, which is all that follows FROM.
+func (tx *Tx) count(rows string, args ...any) int {
+	return value[int](tx, "SELECT COUNT(*) FROM "+rows, args...)
+}
+
+// countUpTo is count that stops at a limit, and so is quick in any store.
+func (tx *Tx) countUpTo(limit int, rows string, args ...any) int {
+	return tx.count(fmt.Sprintf("(SELECT 1 FROM %s LIMIT $%d) AS few", rows, len(args)+1), append(args, limit)...)
 }
 
 func first[T any](rows []T) (row T, ok bool) {

@@ -26,6 +26,8 @@ type Copy struct {
 
 	changed int64
 	deleted bool
+	// seen is the Delivery's, and is not stored with the copy.
+	seen bool
 }
 
 func (*Copy) table() string { return "copies" }
@@ -41,18 +43,13 @@ const copiesJoined = "copies c JOIN mails m ON m.id = c.mail LEFT JOIN deliverie
 
 // copies selects copies with their size and all their flags; rest follows WHERE.
 func (tx *Tx) copies(rest string, args ...any) []Copy {
-	type row struct {
-		Copy
-		seen bool
-	}
-	rows := query(tx, func(r *row) []any {
-		return []any{&r.Folder, &r.UID, &r.Mail, &r.Delivery, asJSON{&r.Flags}, &r.ReceivedAt, &r.changed, &r.Size, &r.seen}
+	found := query(tx, func(c *Copy) []any {
+		return []any{&c.Folder, &c.UID, &c.Mail, &c.Delivery, asJSON{&c.Flags}, &c.ReceivedAt, &c.changed, &c.Size, &c.seen}
 	}, "SELECT c.folder, c.uid, c.mail, c.delivery, c.flags, c.received_at, c.changed, m.size, COALESCE(d.seen, FALSE) FROM "+
 		copiesJoined+" WHERE "+rest, args...)
-	found := make([]Copy, len(rows))
-	for i, r := range rows {
-		if found[i] = r.Copy; r.seen {
-			found[i].Flags = append(found[i].Flags, SeenFlag)
+	for i, c := range found {
+		if c.seen {
+			found[i].Flags = append(c.Flags, SeenFlag)
 		}
 	}
 	return found
@@ -142,11 +139,11 @@ func (tx *Tx) RemoveCopies(f Folder, copies []Copy) {
 // another copy of the mail to stand for it.
 func (tx *Tx) leaveInbox(gone Copy) {
 	// Adding 0 keeps the planner to the index of mails, rather than the whole folder.
-	heir, ok := first(tx.copies("c.mail = $1 AND c.folder + 0 = $2", gone.Mail, gone.Folder))
+	other, ok := first(tx.copies("c.mail = $1 AND c.folder + 0 = $2", gone.Mail, gone.Folder))
 	if !ok {
 		tx.exec("UPDATE deliveries SET filed = TRUE WHERE id = $1", gone.Delivery)
 		return
 	}
-	heir.Delivery = gone.Delivery
-	tx.saveCopy(heir)
+	other.Delivery = gone.Delivery
+	tx.saveCopy(other)
 }

@@ -1,7 +1,5 @@
 package store
 
-import "strconv"
-
 // Counts are the sizes of the queue and of what waits for the operator.
 type Counts struct {
 	Running int `json:"running"`
@@ -15,16 +13,13 @@ type Counts struct {
 
 // Counts counts each thing no further than limit, so that it is quick in any store.
 func (tx *Tx) Counts(limit int) Counts {
-	count := func(from string, args ...any) int {
-		return value[int](tx, "SELECT COUNT(*) FROM (SELECT 1 FROM "+from+" LIMIT "+strconv.Itoa(limit)+") AS few", args...)
-	}
 	return Counts{
-		Running:   count("leases"),
-		Queued:    count("deliveries WHERE wake = 'pending'"),
-		Decisions: count("decisions WHERE state = 'open'"),
-		Questions: count("blocks WHERE state = 'open' AND kind = $1", QuestionBlock),
-		Failed:    count(failures),
-		Unread:    count("deliveries WHERE "+toAnnounce, Operator, 0),
+		Running:   tx.countUpTo(limit, "leases"),
+		Queued:    tx.countUpTo(limit, "deliveries WHERE wake = 'pending'"),
+		Decisions: tx.countUpTo(limit, "decisions WHERE state = 'open'"),
+		Questions: tx.countUpTo(limit, "blocks WHERE state = 'open' AND kind = $1", QuestionBlock),
+		Failed:    tx.countUpTo(limit, failures),
+		Unread:    tx.countUpTo(limit, "deliveries WHERE "+toAnnounce, Operator, 0),
 	}
 }
 

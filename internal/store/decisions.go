@@ -88,15 +88,11 @@ func (d Decision) Name() string {
 // DecisionNamed finds the latest decision with a Name.
 func (tx *Tx) DecisionNamed(name string) (Decision, bool) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	prefix, number := "", name
-	if before, after, ok := strings.Cut(name, "-"); ok {
-		prefix, number = before, after
-	}
 	column := "id"
-	switch prefix {
-	case "":
-		column = "delivery"
-	case "out":
+	kind, number, named := strings.Cut(name, "-")
+	if !named {
+		column, number = "delivery", name
+	} else if kind == "out" {
 		column = "outgoing"
 	}
 	id, _ := strconv.ParseInt(number, 10, 64)
@@ -113,14 +109,14 @@ func (tx *Tx) AddDecision(d *Decision) {
 
 // CloseDecision stores a decision's outcome. It fails tx unless the stored one is open.
 func (tx *Tx) CloseDecision(d Decision) {
-	tx.guard(tx.execOn("decisions", "UPDATE decisions SET state = $2, outcome = $3, detail = '' WHERE id = $1 AND state = 'open'",
+	tx.guard(tx.exec("UPDATE decisions SET state = $2, outcome = $3, detail = '' WHERE id = $1 AND state = 'open'",
 		d.ID, d.State, d.Outcome), "decision", d.ID, Undecided)
 	tx.Signal(Requests)
 }
 
 // MarkAsked records the thread in which a decision's question was sent.
 func (tx *Tx) MarkAsked(decision, thread int64) {
-	tx.execOn("decisions", "UPDATE decisions SET asked_in = $2, asked_at = $3 WHERE id = $1", decision, thread, tx.now)
+	tx.exec("UPDATE decisions SET asked_in = $2, asked_at = $3 WHERE id = $1", decision, thread, tx.now)
 }
 
 // OpenDecisions lists the decisions that wait, oldest first. A limit of 0 is none.
@@ -130,19 +126,14 @@ func (tx *Tx) OpenDecisions(limit, offset int) []Decision {
 
 // OpenDecisionsIn lists a part of the decisions that wait, oldest first.
 func (tx *Tx) OpenDecisionsIn(window Window) []Decision {
-	w := &where{}
-	w.and("state = 'open'")
-	page := w.window(order{id: "id"}, window)
-	return list[Decision](tx, page, w.args...)
+	return listWindow[Decision](tx, newWhere("state = 'open'"), order{id: "id"}, window)
 }
 
 // Position is a decision's in OpenDecisionsIn.
 func (d Decision) Position() Position { return Position{ID: d.ID} }
 
 // OpenDecisionCount counts the decisions that wait.
-func (tx *Tx) OpenDecisionCount() int {
-	return value[int](tx, "SELECT COUNT(*) FROM decisions WHERE state = 'open'")
-}
+func (tx *Tx) OpenDecisionCount() int { return tx.count("decisions WHERE state = 'open'") }
 
 // OpenDecisionsOn lists the decisions that wait about one mail.
 func (tx *Tx) OpenDecisionsOn(mail int64) []Decision {

@@ -47,7 +47,7 @@ func (tx *Tx) Failures(window Window) []Failure {
 func (f Failure) Position() Position { return Position{Rank: millis(f.At), Name: f.ID} }
 
 // FailureCount counts the failures.
-func (tx *Tx) FailureCount() int { return value[int](tx, "SELECT COUNT(*) FROM "+failures) }
+func (tx *Tx) FailureCount() int { return tx.count(failures) }
 
 // Dismiss takes a failure off the list, and reports whether it was there.
 func (tx *Tx) Dismiss(id string) bool {

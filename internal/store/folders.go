@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The folders that the daemon itself puts mail into.
 const (
@@ -68,23 +71,19 @@ type Tally struct {
 }
 
 // FolderTally reads all of a folder's copies.
-func (tx *Tx) FolderTally(folder int64) Tally {
+func (tx *Tx) FolderTally(folder int64) (t Tally) {
 	const unseen = `NOT COALESCE(d.seen, c.flags LIKE '%\Seen"%' ESCAPE '!')`
-	t, _ := first(query(tx, func(t *Tally) []any { return []any{&t.Mails, &t.Unseen, &t.Deleted, &t.Size, &t.FirstUnseen} }, `
+	tx.scan([]any{&t.Mails, &t.Unseen, &t.Deleted, &t.Size, &t.FirstUnseen}, `
 		SELECT COUNT(*), COUNT(*) FILTER (WHERE `+unseen+`), COUNT(*) FILTER (WHERE c.deleted),
 			CAST(COALESCE(SUM(m.size), 0) AS BIGINT), COALESCE(MIN(c.uid) FILTER (WHERE `+unseen+`), 0)
-		FROM `+copiesJoined+` WHERE c.folder = $1`, folder))
+		FROM `+copiesJoined+` WHERE c.folder = $1`, folder)
 	return t
 }
 
 // FolderFlags lists the flags that a folder's copies carry, some of them several times.
 func (tx *Tx) FolderFlags(folder int64) []string {
-	var all []string
-	for _, flags := range query(tx, func(flags *[]string) []any { return []any{asJSON{flags}} },
-		"SELECT DISTINCT flags FROM copies WHERE folder = $1", folder) {
-		all = append(all, flags...)
-	}
-	return all
+	sets := query(tx, func(flags *[]string) []any { return []any{asJSON{flags}} }, "SELECT DISTINCT flags FROM copies WHERE folder = $1", folder)
+	return slices.Concat(sets...)
 }
 
 // nextUID moves a folder on by one uid, which later statements find as next_uid less one.

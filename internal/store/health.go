@@ -27,9 +27,9 @@ const checkEvery = time.Second
 
 // health is what recent transactions have shown of the database.
 type health struct {
-	// generation counts the times that all connections were given up, and moved announces each.
+	// generation counts the times that all connections were given up, and hangUp closes the one that listens.
 	generation atomic.Int64
-	moved      chan struct{}
+	hangUp     atomic.Pointer[context.CancelFunc]
 
 	// failed is set when a write fails, and cleared by the next check.
 	failed   atomic.Bool
@@ -37,33 +37,28 @@ type health struct {
 	checked  time.Time
 }
 
-// note learns from a transaction's failure.
-func (s *Store) note(err error, mode mode) {
+// noteFailure updates the store's health after a transaction has failed.
+func (s *Store) noteFailure(err error, mode mode) {
 	if mode != reading && errors.Is(err, ErrUnavailable) {
 		s.health.failed.Store(true)
 	}
 	// After a failover the old server may live on as a replica, and so would every connection to it.
 	if s.engine.readOnly(err) {
 		s.health.generation.Add(1)
-		select {
-		case s.health.moved <- struct{}{}:
-		default:
+		if hangUp := s.health.hangUp.Load(); hangUp != nil {
+			(*hangUp)()
 		}
 	}
 }
 
 // listen passes on other nodes' topics until ctx ends, from whichever server takes the writes.
-func (s *Store) listen(ctx context.Context) {
+func (s *Store) listen(ctx context.Context, p postgres) {
 	for ctx.Err() == nil {
-		current, leave := context.WithCancel(ctx)
-		var listening sync.WaitGroup
-		listening.Go(func() { s.engine.listen(current, &s.signals) })
-		select {
-		case <-s.health.moved:
-		case <-ctx.Done():
-		}
-		leave()
-		listening.Wait()
+		current, hangUp := context.WithCancel(ctx)
+		s.health.hangUp.Store(&hangUp)
+		p.listen(current, &s.signals)
+		hangUp()
+		sleep(ctx, reconnectPause, nil)
 	}
 }
 

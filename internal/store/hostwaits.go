@@ -56,7 +56,7 @@ func (tx *Tx) SaveHostWait(w *HostWait) {
 
 // EndHostWait records that a wait's cause has gone.
 func (tx *Tx) EndHostWait(w HostWait) {
-	tx.execOn("host_waits", "DELETE FROM host_waits WHERE node = $1 AND host = $2 AND failure = $3 AND model = $4", w.Node, w.Host, w.Failure, w.Model)
+	tx.exec("DELETE FROM host_waits WHERE node = $1 AND host = $2 AND failure = $3 AND model = $4", w.Node, w.Host, w.Failure, w.Model)
 	tx.Signal(Work)
 }
 
@@ -66,14 +66,14 @@ const inOutage = `wake = 'pending' AND turn <> 0 AND outage_since <> 0
 
 // EndOutageDelays makes the mail that waits out an outage ready.
 func (tx *Tx) EndOutageDelays(w HostWait) {
-	tx.execOn("deliveries", "UPDATE deliveries SET not_before = $4 WHERE "+inOutage, w.Node, w.Host, w.Model, tx.now)
+	tx.exec("UPDATE deliveries SET not_before = $4 WHERE "+inOutage, w.Node, w.Host, w.Model, tx.now)
 	tx.Signal(Work)
 }
 
 // CountRecovery tells the mail that waits out an outage that the service has
 // answered other mail. That makes it ready, for the first few times.
 func (tx *Tx) CountRecovery(w HostWait, times int) {
-	tx.execOn("deliveries", `UPDATE deliveries SET recoveries = recoveries + 1, not_before = CASE WHEN recoveries < $4 THEN $5 ELSE not_before END
+	tx.exec(`UPDATE deliveries SET recoveries = recoveries + 1, not_before = CASE WHEN recoveries < $4 THEN $5 ELSE not_before END
 		WHERE `+inOutage, w.Node, w.Host, w.Model, times, tx.now)
 	tx.Signal(Work)
 }
@@ -81,6 +81,6 @@ func (tx *Tx) CountRecovery(w HostWait, times int) {
 // DelayOutageMail makes all of a lane's mail that waits out an outage wait
 // until one time, so that only the oldest is tried then.
 func (tx *Tx) DelayOutageMail(lane string, until time.Time) {
-	tx.execOn("deliveries", `UPDATE deliveries SET not_before = $2
+	tx.exec(`UPDATE deliveries SET not_before = $2
 		WHERE lane = $1 AND wake = 'pending' AND turn <> 0 AND outage_since <> 0 AND not_before < $2`, lane, until)
 }

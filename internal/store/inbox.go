@@ -34,20 +34,11 @@ type Search struct {
 }
 
 func (s Search) where() *where {
-	w := &where{}
-	w.and("deliveries.account = ?", s.Account)
-	if s.UID != 0 {
-		w.and("deliveries.uid = ?", s.UID)
-	}
-	if s.AfterUID != 0 {
-		w.and("deliveries.uid > ?", s.AfterUID)
-	}
-	if s.Thread != 0 {
-		w.and("mails.thread = ?", s.Thread)
-	}
-	if s.Wake != "" {
-		w.and("deliveries.wake = ?", s.Wake)
-	}
+	w := newWhere("deliveries.account = ?", s.Account)
+	w.andIfSet("deliveries.uid = ?", s.UID)
+	w.andIfSet("deliveries.uid > ?", s.AfterUID)
+	w.andIfSet("mails.thread = ?", s.Thread)
+	w.andIfSet("deliveries.wake = ?", s.Wake)
 	if s.InInbox {
 		w.and("NOT deliveries.filed")
 	}
@@ -55,9 +46,7 @@ func (s Search) where() *where {
 		w.and("NOT deliveries.hidden")
 	}
 	w.seenBy(s.Viewer, "mails.thread")
-	if s.Seen != nil {
-		w.and("deliveries.seen = ?", *s.Seen)
-	}
+	w.andIfSet("deliveries.seen = ?", s.Seen)
 	if !s.Since.IsZero() {
 		w.and("mails.stored_at >= ?", s.Since)
 	}
@@ -73,16 +62,11 @@ func (s Search) where() *where {
 
 // Inbox lists what a search picks, newest first unless it says otherwise.
 func (tx *Tx) Inbox(s Search) []Item {
-	order := "deliveries.uid DESC"
-	if s.OldestFirst {
-		order = "deliveries.uid"
-	}
 	w := s.where()
 	if few, args, ok := tx.mayHold(s.From, s.To, s.Subject, s.Text); ok {
 		w.and("deliveries.mail IN ("+few+")", args...)
 	}
-	page := w.page(order, s.Limit, s.Offset)
-	return list[Item](tx, page, w.args...)
+	return listWindow[Item](tx, w, order{id: "deliveries.uid", descending: !s.OldestFirst}, Window{Limit: s.Limit, Offset: s.Offset})
 }
 
 // Item finds the one mail that a search by uid picks.

@@ -90,9 +90,7 @@ func (tx *Tx) mayHold(texts ...string) (query string, args []any, ok bool) {
 		return "", nil, false
 	}
 	matches, pattern := tx.engine.indexMatch(terms)
-	few := &where{}
-	few.and(matches, pattern)
-	if value[int](tx, "SELECT COUNT(*) FROM (SELECT 1 FROM search_index "+few.String()+" LIMIT $2) AS few", pattern, commonMatches) == commonMatches {
+	if w := newWhere(matches, pattern); tx.countUpTo(commonMatches, "search_index "+w.String(), w.args...) == commonMatches {
 		return "", nil, false
 	}
 	return "SELECT rowid FROM search_index WHERE " + matches + " UNION ALL SELECT id FROM mails WHERE id > ?", []any{pattern, tx.lastIndexed()}, true

@@ -120,7 +120,9 @@ func TestOneNodeAtATimeAddsToTheIndex(t *testing.T) {
 	other, locked := open(t, opts), false
 	change(t, other, func(tx *Tx) { addText(tx, "words") })
 	opts.Trace = onStatement("INSERT INTO search_index", func() {
-		locked = look(t, other, func(tx *Tx) bool { return value[bool](tx, "SELECT NOT pg_try_advisory_xact_lock($1)", int64(indexLock)) })
+		locked = look(t, other, func(tx *Tx) bool {
+			return value[bool](tx, "SELECT NOT pg_try_advisory_xact_lock($1)", int64(indexLock))
+		})
 	})
 	if must(t, open(t, opts).FillIndex(t.Context())); !locked {
 		t.Error("the index was written without its lock")

@@ -21,9 +21,7 @@ func (tx *Tx) Job(account string) (Job, bool) { return find[Job](tx, "WHERE acco
 
 // Jobs lists the jobs, newest first. A limit of 0 is none.
 func (tx *Tx) Jobs(limit int) []Job {
-	w := &where{}
-	page := w.page("accounts.created_at DESC, accounts.name", limit, 0)
-	return list[Job](tx, "JOIN accounts ON accounts.name = jobs.account "+page, w.args...)
+	return list[Job](tx, "JOIN accounts ON accounts.name = jobs.account ORDER BY accounts.created_at DESC, accounts.name LIMIT $1", orNoLimit(limit))
 }
 
 // JobRequest gives the latest request made of a job, other than by a turn.

@@ -3,18 +3,9 @@ package store
 import (
 	"encoding/json"
 	"slices"
-	"time"
 
 	"agenticmail/hosts"
 )
-
-// UsageSince adds up the tokens and the cost of all turns that began since a time.
-func (tx *Tx) UsageSince(since time.Time) hosts.Usage {
-	used, _ := first(query(tx, func(u *hosts.Usage) []any { return []any{&u.InputTokens, &u.OutputTokens, &u.CostUSD} },
-		`SELECT CAST(COALESCE(SUM(input_tokens), 0) AS BIGINT), CAST(COALESCE(SUM(output_tokens), 0) AS BIGINT), COALESCE(SUM(cost_usd), 0)
-		FROM turns WHERE started_at >= $1`, since))
-	return used
-}
 
 // Each node has its own sign-in to a host.
 func limitsSetting(node, host string) string { return "limits " + node + " " + host }

@@ -97,10 +97,9 @@ func (tx *Tx) ThreadMails(thread int64) []Mail {
 
 // MailsAfter lists the next mails after an id: one thread's or, for 0, all.
 func (tx *Tx) MailsAfter(thread, after int64, limit int) []Mail {
-	if thread == 0 {
-		return list[Mail](tx, "WHERE id > $1 ORDER BY id LIMIT $2", after, limit)
-	}
-	return list[Mail](tx, "WHERE thread = $1 AND id > $2 ORDER BY id LIMIT $3", thread, after, limit)
+	w := newWhere("id > ?", after)
+	w.andIfSet("thread = ?", thread)
+	return listWindow[Mail](tx, w, order{id: "id"}, Window{Limit: limit})
 }
 
 // SentFor lists the mail that an agent sent while it worked on a request, oldest first.

@@ -114,9 +114,9 @@ const ofAccount = `(agent = $1 OR owner = $1 OR owner IN (SELECT address FROM ad
 
 // EntriesToPurge counts the entries that go with some threads and, unless it is empty, with an account.
 func (tx *Tx) EntriesToPurge(threads []int64, account string) int {
-	n := value[int](tx, "SELECT COUNT(*) FROM notebook_entries WHERE "+ofAccount, account)
+	n := tx.count("notebook_entries WHERE "+ofAccount, account)
 	for _, thread := range threads {
-		n += value[int](tx, "SELECT COUNT(*) FROM notebook_entries WHERE thread = $2 AND thread <> 0 AND NOT "+ofAccount, account, thread)
+		n += tx.count("notebook_entries WHERE thread = $2 AND thread <> 0 AND NOT "+ofAccount, account, thread)
 	}
 	return n
 }

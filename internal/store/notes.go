@@ -31,5 +31,5 @@ func (tx *Tx) HoldNoted(r Request) bool {
 
 // MarkHostNoted records that a request's asker has heard that its host waits.
 func (tx *Tx) MarkHostNoted(request int64) {
-	tx.execOn("requests", "UPDATE requests SET noted = TRUE, host_noted = TRUE WHERE id = $1", request)
+	tx.exec("UPDATE requests SET noted = TRUE, host_noted = TRUE WHERE id = $1", request)
 }

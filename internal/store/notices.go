@@ -65,7 +65,7 @@ func (tx *Tx) Notice(id int64) (Notice, bool) { return find[Notice](tx, "WHERE i
 
 // SetNoticeMail records the mail that told the operator a notice.
 func (tx *Tx) SetNoticeMail(notice, mail int64) {
-	tx.execOn("notices", "UPDATE notices SET mail = $2 WHERE id = $1", notice, mail)
+	tx.exec("UPDATE notices SET mail = $2 WHERE id = $1", notice, mail)
 }
 
 // NoticeIn finds the notice that a thread's mail told.

@@ -18,9 +18,9 @@ func (tx *Tx) PersonAt(address string) (Account, bool) {
 
 // saveAddresses indexes a person's outside addresses. It fails tx if another has one of them.
 func (tx *Tx) saveAddresses(a *Account) {
-	tx.execOn("addresses", "DELETE FROM addresses WHERE account = $1", a.Name)
+	tx.exec("DELETE FROM addresses WHERE account = $1", a.Name)
 	for _, address := range a.Persona.Emails {
-		tx.execOn("addresses", "INSERT INTO addresses (address, account) VALUES ($1, $2)", address, a.Name)
+		tx.exec("INSERT INTO addresses (address, account) VALUES ($1, $2)", address, a.Name)
 	}
 }
 
@@ -62,12 +62,8 @@ func (l Lineage) BegunBy() string { return cmp.Or(l.Person, l.Outsider, Operator
 
 // seenBy adds the condition that a column, named with its table, is a thread which a viewer sees.
 func (w *where) seenBy(v Viewer, thread string) {
-	if v.Person != "" {
-		w.and(thread+" IN (SELECT thread FROM members WHERE account = ?)", v.Person)
-	}
-	if v.Outsider != "" {
-		w.and("EXISTS (SELECT 1 FROM requests begun WHERE begun.thread = "+thread+" AND begun.outsider = ?)", v.Outsider)
-	}
+	w.andIfSet(thread+" IN (SELECT thread FROM members WHERE account = ?)", v.Person)
+	w.andIfSet("EXISTS (SELECT 1 FROM requests begun WHERE begun.thread = "+thread+" AND begun.outsider = ?)", v.Outsider)
 }
 
 // Sees reports whether a viewer may see a thread.

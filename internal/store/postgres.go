@@ -27,9 +27,9 @@ type postgres struct {
 }
 
 const (
-	// patience bounds one transaction, so that a server that has silently
+	// transactionTimeout bounds one transaction, so that a server that has silently
 	// gone becomes an error.
-	patience = 30 * time.Second
+	transactionTimeout = 30 * time.Second
 	// writeLock is the key of the lock on the whole store: "agml".
 	writeLock = "1634168172"
 	clock     = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT"
@@ -54,7 +54,7 @@ func (p postgres) begin(tx *Tx, mode mode) {
 		// silence is how long the server waits for us, to speak or to listen; 0 is for ever.
 		silence time.Duration
 	}{
-		reading:      {snapshot, "", patience},
+		reading:      {snapshot, "", transactionTimeout},
 		writing:      {latest, alone, p.lockTimeout},
 		sharing:      {latest, together, p.lockTimeout},
 		renewing:     {latest, "", p.lockTimeout},
@@ -134,7 +134,7 @@ func receive(tx *Tx, c call, results pgx.BatchResults) error {
 }
 
 func (postgres) bound() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), patience)
+	return context.WithTimeout(context.Background(), transactionTimeout)
 }
 
 func (postgres) schema(sql string) string { return sql }
@@ -205,18 +205,8 @@ func (p postgres) announce(tx *Tx) {
 	}
 }
 
+// listen passes on notifications for as long as one connection lasts.
 func (p postgres) listen(ctx context.Context, to *signals) {
-	for ctx.Err() == nil {
-		p.relay(ctx, to)
-		select {
-		case <-time.After(reconnectPause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// relay passes on notifications for as long as one connection lasts.
-func (p postgres) relay(ctx context.Context, to *signals) {
 	conn, err := pgx.ConnectConfig(ctx, p.config)
 	if err != nil {
 		return

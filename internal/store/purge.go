@@ -95,8 +95,7 @@ type Leftovers struct {
 
 // Leftovers counts them on all nodes.
 func (tx *Tx) Leftovers() Leftovers {
-	count := func(rows string) int { return value[int](tx, "SELECT COUNT(*) FROM "+rows) }
-	return Leftovers{count("purging"), count("turns WHERE purged = 'files'"), count("branches WHERE purged")}
+	return Leftovers{tx.count("purging"), tx.count("turns WHERE purged = 'files'"), tx.count("branches WHERE purged")}
 }
 
 // TurnsWithPurgedFiles lists the next turns, after an id, whose files are to be deleted

@@ -22,8 +22,8 @@ func (tx *Tx) CountInQuota(m Mail, pool string) {
 // WithinQuota reports whether the held mail of a pool is within a limit.
 func (tx *Tx) WithinQuota(pool string, limit QuotaUse) bool {
 	within := func(condition string) bool {
-		use, _ := first(query(tx, func(u *QuotaUse) []any { return []any{&u.Mails, &u.Bytes} },
-			"SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM quota_mails WHERE pool = $1"+condition, pool))
+		var use QuotaUse
+		tx.scan([]any{&use.Mails, &use.Bytes}, "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM quota_mails WHERE pool = $1"+condition, pool)
 		return use.Mails <= limit.Mails && use.Bytes <= limit.Bytes
 	}
 	// The first is much quicker, and counts too the mail that FreeSpace has yet to see.

@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strconv"
 	"strings"
@@ -142,45 +141,6 @@ func fields(cols []column) []any {
 		all[i] = c.field
 	}
 	return all
-}
-
-// where builds a WHERE clause from the conditions that a caller set.
-type where struct {
-	terms []string
-	args  []any
-}
-
-// and adds a condition in which each ? stands for the next of args.
-func (w *where) and(term string, args ...any) {
-	for _, arg := range args {
-		w.args = append(w.args, arg)
-		term = strings.Replace(term, "?", "$"+strconv.Itoa(len(w.args)), 1)
-	}
-	w.terms = append(w.terms, term)
-}
-
-// contains adds a search for text, whatever its letter case, in a SQL expression.
-func (w *where) contains(expr, text string) {
-	if text != "" {
-		escaped := strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text)
-		w.and("LOWER("+expr+`) LIKE LOWER(?) ESCAPE '\'`, "%"+escaped+"%")
-	}
-}
-
-// page gives the clause, then the order, then the bounds. A limit of 0 is none.
-func (w *where) page(order string, limit, offset int) string {
-	if limit <= 0 {
-		limit = 1 << 40
-	}
-	w.args = append(w.args, limit, max(offset, 0))
-	return fmt.Sprintf("%s ORDER BY %s LIMIT $%d OFFSET $%d", w, order, len(w.args)-1, len(w.args))
-}
-
-func (w *where) String() string {
-	if len(w.terms) == 0 {
-		return ""
-	}
-	return "WHERE " + strings.Join(w.terms, " AND ")
 }
 
 // asJSON keeps a value in a text column.

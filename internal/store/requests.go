@@ -174,20 +174,20 @@ func (tx *Tx) MoveRequest(r Request, from RequestState) {
 
 // SetReply changes what a request's asker expects.
 func (tx *Tx) SetReply(request int64, reply Reply) {
-	tx.execOn("requests", "UPDATE requests SET reply = $2 WHERE id = $1", request, reply)
+	tx.exec("UPDATE requests SET reply = $2 WHERE id = $1", request, reply)
 	tx.Signal(Requests)
 	tx.Signal(Work)
 }
 
 // MarkNoted records that a request's asker has had a progress note.
 func (tx *Tx) MarkNoted(request int64) {
-	tx.execOn("requests", "UPDATE requests SET noted = TRUE WHERE id = $1", request)
+	tx.exec("UPDATE requests SET noted = TRUE WHERE id = $1", request)
 	tx.Signal(Requests)
 }
 
 // RaiseHops records that a request's work has passed through more agents than it knew.
 func (tx *Tx) RaiseHops(request int64, hops int) {
-	tx.execOn("requests", "UPDATE requests SET hops = $2 WHERE id = $1 AND hops < $2", request, hops)
+	tx.exec("UPDATE requests SET hops = $2 WHERE id = $1 AND hops < $2", request, hops)
 }
 
 // Request finds a request by its id.
@@ -203,7 +203,7 @@ func (tx *Tx) RequestOpenedBy(mail int64, account string) (Request, bool) {
 
 // SetBegunBy gives a request the Person and the Outsider of a lineage.
 func (tx *Tx) SetBegunBy(request int64, l Lineage) {
-	tx.execOn("requests", "UPDATE requests SET person = $2, outsider = $3 WHERE id = $1", request, l.Person, l.Outsider)
+	tx.exec("UPDATE requests SET person = $2, outsider = $3 WHERE id = $1", request, l.Person, l.Outsider)
 }
 
 // SubRequests lists the requests made on behalf of one, oldest first.
@@ -253,19 +253,19 @@ func (tx *Tx) Overdue(before time.Time, limit int) []Request {
 
 // CountedInThread counts an agent's agent-caused requests in a thread since a time.
 func (tx *Tx) CountedInThread(account string, thread int64, since time.Time) int {
-	return value[int](tx, "SELECT COUNT(*) FROM requests WHERE thread = $1 AND account = $2 AND counted AND opened_at >= $3", thread, account, since)
+	return tx.count("requests WHERE thread = $1 AND account = $2 AND counted AND opened_at >= $3", thread, account, since)
 }
 
 // CountedFromRoot counts the agent-caused requests that have grown from one root.
 func (tx *Tx) CountedFromRoot(root string) int {
 	tx.Exclusive() // they are in any thread, and of any agent
-	return value[int](tx, "SELECT COUNT(*) FROM requests WHERE root = $1 AND counted", root)
+	return tx.count("requests WHERE root = $1 AND counted", root)
 }
 
 // AnswersDue counts the answers that an address has had or is due for the
 // requests made since a time. Those that wait for the operator are not due.
 func (tx *Tx) AnswersDue(address string, since time.Time) int {
 	tx.Exclusive() // they are in any thread, and of any agent
-	return value[int](tx, `SELECT COUNT(*) FROM requests r JOIN deliveries d ON d.mail = r.mail AND d.account = r.account
+	return tx.count(`requests r JOIN deliveries d ON d.mail = r.mail AND d.account = r.account
 		WHERE r.answer_to = $1 AND r.opened_at >= $2 AND r.merged_into = 0 AND NOT d.hidden`, address, since)
 }

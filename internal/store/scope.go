@@ -142,7 +142,8 @@ func (tx *Tx) need(l lock) {
 	}
 }
 
-// folderLock gives the lock that covers new mail in an account's INBOX or Sent folder.
+// folderLock gives the lock that covers new mail in an account's INBOX or Sent folder. For a person
+// that is the folder's row: it counts as held from here on, and the caller's next statement waits for it.
 func (tx *Tx) folderLock(account, folder string) lock {
 	if tx.holds(accountLock(account)) {
 		return accountLock(account)
@@ -157,7 +158,7 @@ func (tx *Tx) folderLock(account, folder string) lock {
 	return l
 }
 
-// needFor ends a WriteIn that may not store a record. It may store none but these.
+// needFor ends a WriteIn that lacks the lock for a record. A kind that is not listed needs the whole store.
 func (tx *Tx) needFor(r record) {
 	switch r := r.(type) {
 	case *Event:

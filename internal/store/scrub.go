@@ -20,31 +20,22 @@ func (s *Store) Scrub(ctx context.Context) error {
 	if err != nil || mark == "" {
 		return err
 	}
-	if err := s.FreeSpace(ctx); err != nil {
-		return err
+	// PostgreSQL's files are left to the server's own vacuum, and to the expiry of its log.
+	steps := []func(context.Context) error{s.FreeSpace}
+	if !s.Shared() { // secure_delete has overwritten the rows themselves
+		steps = append(steps, s.mergeIndex, s.clearGaps, s.emptyLog)
 	}
-	if err := s.engine.scrub(ctx, s); err != nil {
-		return err
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	return s.exec(ctx, "DELETE FROM settings WHERE name = $1 AND value = $2", unscrubbed, mark)
 }
 
-// scrub leaves it to the server's own vacuum, and to the expiry of its log.
-func (postgres) scrub(context.Context, *Store) error { return nil }
-
-// scrub clears what secure_delete, which overwrites deleted rows, leaves.
-func (sqlite) scrub(ctx context.Context, s *Store) error {
-	for _, step := range []func(context.Context, *Store) error{mergeIndex, clearGaps, emptyLog} {
-		if err := step(ctx, s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // mergeIndex makes the search index drop the terms of deleted mail. A negative count
 // of pages begins to merge all of it, and a step that has done any work changes two rows.
-func mergeIndex(ctx context.Context, s *Store) error {
+func (s *Store) mergeIndex(ctx context.Context) error {
 	for pages, more := -50, true; more; pages = 50 {
 		err := s.Write(ctx, func(tx *Tx) error {
 			before := value[int64](tx, "SELECT total_changes()")
@@ -61,7 +52,7 @@ func mergeIndex(ctx context.Context, s *Store) error {
 
 // clearGaps zeroes the unused middle of each page. When SQLite moves a row to
 // another page, it can leave a copy there, which outlasts the row's deletion.
-func clearGaps(ctx context.Context, s *Store) (err error) {
+func (s *Store) clearGaps(ctx context.Context) (err error) {
 	// Past this many pages, the number that begins an overflow page could pass for a b-tree's header.
 	const mostPages, pagesPerWrite = 1 << 25, 256
 	for next, last := int64(2), int64(2); next <= last && err == nil; {
@@ -97,7 +88,7 @@ func gapOf(page []byte) []byte {
 }
 
 // emptyLog keeps the writer out while it waits for readers, so it waits briefly and tries again.
-func emptyLog(ctx context.Context, s *Store) error {
+func (s *Store) emptyLog(ctx context.Context) error {
 	c := &connection{db: s.db}
 	defer c.close()
 	if err := c.connect(ctx); err != nil {
@@ -116,11 +107,9 @@ func emptyLog(ctx context.Context, s *Store) error {
 	return ErrLogInUse
 }
 
-func (postgres) clearFreeSpace(context.Context, *Store) {}
-
-// clearFreeSpace rewrites, once, a file that was used without secure_delete:
+// clearFreeSpace rewrites, once, a SQLite file that was used without secure_delete:
 // its free space holds copies of rows that no purge would find.
-func (sqlite) clearFreeSpace(ctx context.Context, s *Store) {
+func (s *Store) clearFreeSpace(ctx context.Context) {
 	c := &connection{db: s.db}
 	defer c.close()
 	var cleared bool

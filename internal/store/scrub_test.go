@@ -66,7 +66,7 @@ func TestWhatAnEarlierVersionDeletedLeavesTheFile(t *testing.T) {
 		return bytes.Contains(data, []byte("a secret"))
 	}
 	before := holdsSecret()
-	must(t, emptyLog(t.Context(), open(t, opts)))
+	must(t, open(t, opts).emptyLog(t.Context()))
 	if after := holdsSecret(); !before || after {
 		t.Errorf("the file holds the words before the upgrade: %v, and after it: %v", before, after)
 	}

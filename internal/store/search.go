@@ -13,14 +13,12 @@ func (tx *Tx) SearchThreads(v Viewer, words []string, window Window) []Thread {
 		w.and("id IN (SELECT thread FROM mails WHERE id IN ("+few+"))", args...)
 	}
 	w.seenBy(v, "threads.id")
-	page := w.window(order{rank: "active_at", id: "id", descending: true}, window)
-	return list[Thread](tx, page, w.args...)
+	return listWindow[Thread](tx, w, order{rank: "active_at", id: "id", descending: true}, window)
 }
 
 // FirstMatch finds a thread's oldest mail that has all of some words.
 func (tx *Tx) FirstMatch(thread int64, words []string) (Mail, bool) {
-	w := &where{}
-	w.and("mails.thread = ?", thread)
+	w := newWhere("mails.thread = ?", thread)
 	w.matching(words)
 	return find[Mail](tx, "JOIN bodies b ON b.mail = mails.id "+w.String()+" ORDER BY mails.id LIMIT 1", w.args...)
 }

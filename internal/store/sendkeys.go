@@ -26,7 +26,7 @@ func (tx *Tx) SendKey(hash string) (SendKey, bool) {
 
 // AddSendKey stores a key, and forgets a few of those that have expired.
 func (tx *Tx) AddSendKey(k *SendKey) {
-	tx.execOn("send_keys", "DELETE FROM send_keys WHERE hash IN (SELECT hash FROM send_keys WHERE used_at <= $1 LIMIT 10)", tx.now.Add(-sendKeyLife))
+	tx.exec("DELETE FROM send_keys WHERE hash IN (SELECT hash FROM send_keys WHERE used_at <= $1 LIMIT 10)", tx.now.Add(-sendKeyLife))
 	k.UsedAt = tx.now
 	upsert(tx, k, 1)
 }

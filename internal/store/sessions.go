@@ -75,10 +75,7 @@ func (tx *Tx) LoseSession(lane, id, why string) {
 
 // RestoreSession goes back to an old session, which a turn began a new one in place of.
 func (tx *Tx) RestoreSession(t Turn, old string) {
-	var spent hosts.Usage
-	for _, earlier := range list[Turn](tx, "WHERE account = $1 AND session_id = $2", t.Account, old) {
-		spent.Add(earlier.Usage)
-	}
+	spent := tx.usage("account = $1 AND session_id = $2", t.Account, old)
 	for _, s := range list[Session](tx, "WHERE lane = $1 AND session_id IN ($2, $3)", t.Lane, t.SessionID, old) {
 		s.ID, s.Spent, s.Lost = old, spent, ""
 		upsert(tx, &s, 2)

@@ -98,7 +98,7 @@ func (s *signals) send(topics ...Topic) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, topic := range topics {
-		nudge(s.subscribers[topic])
+		notify(s.subscribers[topic])
 	}
 }
 
@@ -106,11 +106,11 @@ func (s *signals) sendAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, subscribers := range s.subscribers {
-		nudge(subscribers)
+		notify(subscribers)
 	}
 }
 
-func nudge(subscribers map[chan struct{}]bool) {
+func notify(subscribers map[chan struct{}]bool) {
 	for ch := range subscribers {
 		select {
 		case ch <- struct{}{}:

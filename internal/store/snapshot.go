@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -20,13 +21,9 @@ func ReadSnapshot(ctx context.Context, opts Options, fn func(*Tx) error) error {
 	if _, err := os.Stat(opts.Location); !opts.Shared() && errors.Is(err, fs.ErrNotExist) {
 		return ErrNoStore
 	}
-	return once(ctx, opts, snapshotting, func(tx *Tx) error {
-		applied, err := tx.applied()
-		switch {
-		case err != nil:
-			return err
-		case len(applied) == 0:
-			return ErrNoStore
+	return transactOnce(ctx, opts, snapshotting, func(tx *Tx) error {
+		if applied, err := tx.applied(); err != nil || len(applied) == 0 {
+			return cmp.Or(err, ErrNoStore)
 		}
 		return fn(tx)
 	})
@@ -35,7 +32,7 @@ func ReadSnapshot(ctx context.Context, opts Options, fn func(*Tx) error) error {
 // Rebuild runs fn in one write, for however long it takes, on a database that
 // need not hold a store.
 func Rebuild(ctx context.Context, opts Options, fn func(*Tx) error) error {
-	return once(ctx, opts, rebuilding, func(tx *Tx) error {
+	return transactOnce(ctx, opts, rebuilding, func(tx *Tx) error {
 		if _, err := tx.applied(); err != nil {
 			return err
 		}
@@ -59,8 +56,7 @@ type Contents struct {
 
 // Contents counts what the store holds.
 func (tx *Tx) Contents() Contents {
-	count := func(rows string) int { return value[int](tx, "SELECT COUNT(*) FROM "+rows) }
-	return Contents{count("accounts"), count("mails"), count("turns"), count("requests WHERE closed_at = 0")}
+	return Contents{tx.count("accounts"), tx.count("mails"), tx.count("turns"), tx.count("requests WHERE closed_at = 0")}
 }
 
 // layout is the shape of one table.
@@ -84,7 +80,7 @@ func layouts(ctx context.Context, migrations []string) (tables []layout, err err
 	if known, ok := knownLayouts.Load(key); ok {
 		return known.([]layout), nil
 	}
-	err = once(ctx, Options{Location: ":memory:"}, rebuilding, func(tx *Tx) error {
+	err = transactOnce(ctx, Options{Location: ":memory:"}, rebuilding, func(tx *Tx) error {
 		if err := tx.migrate(migrations); err != nil {
 			return err
 		}

@@ -25,6 +25,27 @@ func (tx *Tx) SpendingBetween(since, before time.Time) []Spending {
 		GROUP BY account, host, begun_by ORDER BY account, host, begun_by`, since, before)
 }
 
+// usage adds up the turns that a condition picks.
+func (tx *Tx) usage(condition string, args ...any) (u hosts.Usage) {
+	tx.scan([]any{&u.InputTokens, &u.CachedTokens, &u.OutputTokens, &u.CostUSD}, `SELECT CAST(COALESCE(SUM(input_tokens), 0) AS BIGINT),
+		CAST(COALESCE(SUM(cached_tokens), 0) AS BIGINT), CAST(COALESCE(SUM(output_tokens), 0) AS BIGINT), COALESCE(SUM(cost_usd), 0)
+		FROM turns WHERE `+condition, args...)
+	return u
+}
+
+// UsageSince adds up all turns that began since a time.
+func (tx *Tx) UsageSince(since time.Time) hosts.Usage { return tx.usage("started_at >= $1", since) }
+
+// TokensSince adds up the tokens of an account's turns that began since a time.
+func (tx *Tx) TokensSince(account string, since time.Time) int64 {
+	return tx.usage("account = $1 AND started_at >= $2", account, since).Tokens()
+}
+
+// TokensBegunBy is TokensSince for the work that a person began, whichever agents did it.
+func (tx *Tx) TokensBegunBy(person string, since time.Time) int64 {
+	return tx.usage("started_at >= $2 AND begun_by = $1", person, since).Tokens()
+}
+
 // LastTurnID is the id of the newest turn, or 0.
 func (tx *Tx) LastTurnID() int64 { return value[int64](tx, "SELECT COALESCE(MAX(id), 0) FROM turns") }
 

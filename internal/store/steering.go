@@ -2,18 +2,18 @@ package store
 
 // SetTurnRequest gives a running turn another request, which it has not answered.
 func (tx *Tx) SetTurnRequest(turn, request int64) {
-	tx.guard(tx.execOn("turns", "UPDATE turns SET request = $2, answered = FALSE WHERE id = $1 AND state = 'running'", turn, request), "turn", turn, TurnRunning)
+	tx.guard(tx.exec("UPDATE turns SET request = $2, answered = FALSE WHERE id = $1 AND state = 'running'", turn, request), "turn", turn, TurnRunning)
 	tx.Signal(TurnOf(turn))
 }
 
 // MarkShown records that a session's history holds a delivery's mail.
 func (tx *Tx) MarkShown(delivery int64, session string) {
-	tx.execOn("deliveries", "UPDATE deliveries SET shown_in = $2 WHERE id = $1", delivery, session)
+	tx.exec("UPDATE deliveries SET shown_in = $2 WHERE id = $1", delivery, session)
 }
 
 // ClearCommand makes a queued command an ordinary request. It fails tx if the request is not queued.
 func (tx *Tx) ClearCommand(request int64) {
-	tx.guard(tx.execOn("requests", "UPDATE requests SET command = '' WHERE id = $1 AND state = 'queued'", request), "request", request, RequestQueued)
+	tx.guard(tx.exec("UPDATE requests SET command = '' WHERE id = $1 AND state = 'queued'", request), "request", request, RequestQueued)
 }
 
 // ThreadWork lists a thread's requests that are open or have mail to run, with

@@ -46,8 +46,6 @@ type engine interface {
 	skipLocked() string
 	// announce passes tx's topics to the other nodes when it commits.
 	announce(tx *Tx)
-	// listen passes on other nodes' topics until ctx ends.
-	listen(ctx context.Context, to *signals)
 	// temporary reports whether a failure is the database's own, and not the statement's.
 	temporary(err error) bool
 	// readOnly reports whether a failure means that another server now takes the writes.
@@ -69,10 +67,6 @@ type engine interface {
 	indexValue() string
 	// indexMatch gives a condition with one ? and its value, for the rows that have anyTerm or all of some prefixes.
 	indexMatch(prefixes []string) (condition, pattern string)
-
-	// scrub clears deleted rows from the files, and clearFreeSpace prepares an older store for that.
-	scrub(ctx context.Context, s *Store) error
-	clearFreeSpace(ctx context.Context, s *Store)
 }
 
 // mode is what a transaction may do.
@@ -137,8 +131,8 @@ func connect(opts Options) (*Store, error) {
 	return &Store{db: db, engine: engine, trace: opts.Trace}, nil
 }
 
-// once runs fn in one transaction on a connection of its own.
-func once(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) error {
+// transactOnce runs fn in one transaction on a connection of its own.
+func transactOnce(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) error {
 	s, err := connect(opts)
 	if err != nil {
 		return err
@@ -155,21 +149,24 @@ func once(ctx context.Context, opts Options, mode mode, fn func(*Tx) error) erro
 // Open opens a database, creating or upgrading its schema. It refuses one
 // that a newer version wrote.
 func Open(ctx context.Context, opts Options) (*Store, error) {
-	if err := once(ctx, opts, writing, (*Tx).upgrade); err != nil {
+	if err := transactOnce(ctx, opts, writing, (*Tx).upgrade); err != nil {
 		return nil, err
 	}
 	s, err := connect(opts)
 	if err != nil {
 		return nil, err
 	}
-	s.engine.clearFreeSpace(ctx, s)
+	if !s.Shared() {
+		s.clearFreeSpace(ctx)
+	}
 	s.readers, s.sharers = newPool(s.db, readers), newPool(s.db, sharers)
 	s.writes, s.renewals = make(chan *write), &connection{db: s.db}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.closing, s.stop = life.Done(), stop
 	s.workers.Go(s.commitWrites)
-	s.health.moved = make(chan struct{}, 1)
-	s.workers.Go(func() { s.listen(life) })
+	if p, shared := s.engine.(postgres); shared {
+		s.workers.Go(func() { s.listen(life, p) })
+	}
 	return s, nil
 }
 
@@ -206,6 +203,7 @@ func Get[T any](ctx context.Context, s *Store, fn func(*Tx) T) (T, error) {
 	return found, err
 }
 
+// borrow runs fn in one transaction on a connection from a pool.
 func (s *Store) borrow(ctx context.Context, from pool, mode mode, locks []lock, fn func(*Tx) error) error {
 	select {
 	case c := <-from:
@@ -245,7 +243,7 @@ func (s *Store) transact(ctx context.Context, c *connection, mode mode, locks []
 	}
 	if err != nil {
 		c.rollBack(ctx)
-		s.note(err, mode)
+		s.noteFailure(err, mode)
 	}
 	return err
 }

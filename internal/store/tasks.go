@@ -12,19 +12,12 @@ type TaskSearch struct {
 // Tasks lists the requests that a search picks, newest first.
 func (tx *Tx) Tasks(s TaskSearch) []Request {
 	w := &where{}
-	if s.Account != "" {
-		w.and("account = ?", s.Account)
-	}
-	if s.AnswerTo != "" {
-		w.and("answer_to = ?", s.AnswerTo)
-	}
-	if s.Outsider != "" {
-		w.and("outsider = ?", s.Outsider)
-	}
+	w.andIfSet("account = ?", s.Account)
+	w.andIfSet("answer_to = ?", s.AnswerTo)
+	w.andIfSet("outsider = ?", s.Outsider)
 	w.seenBy(s.Viewer, "requests.thread")
 	if s.Open {
 		w.and("closed_at = 0 AND EXISTS (SELECT 1 FROM deliveries d WHERE d.mail = requests.mail AND d.account = requests.account AND NOT d.hidden)")
 	}
-	page := w.page("opened_at DESC, id DESC", s.Limit, 0)
-	return list[Request](tx, page, w.args...)
+	return listWindow[Request](tx, w, order{rank: "opened_at", id: "id", descending: true}, Window{Limit: s.Limit})
 }

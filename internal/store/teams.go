@@ -155,9 +155,7 @@ func (tx *Tx) DeleteTeam(name string) { tx.exec("DELETE FROM teams WHERE name = 
 // TeamUsage adds up the turns of a team's members.
 func (tx *Tx) TeamUsage(t Team) (total hosts.Usage) {
 	for _, m := range t.Members {
-		for _, turn := range list[Turn](tx, "WHERE account = $1 AND started_at >= $2", m.Name, t.StartedAt) {
-			total.Add(turn.Usage)
-		}
+		total.Add(tx.usage("account = $1 AND started_at >= $2", m.Name, t.StartedAt))
 	}
 	return total
 }

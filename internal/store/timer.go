@@ -7,13 +7,13 @@ import (
 )
 
 const (
-	// timerRetry is the wait after a timed run has failed.
-	timerRetry = time.Second
-	// timerNap bounds one sleep. Go's timers stand still while a machine is
+	// retryPause is the wait after a timed run has failed.
+	retryPause = time.Second
+	// maxSleep bounds one sleep. Go's timers stand still while a machine is
 	// suspended, so a long wait is checked against the wall clock.
-	timerNap = time.Minute
-	// timerPace is the least time between two looks that find nothing due, since a topic may change with every turn.
-	timerPace = 50 * time.Millisecond
+	maxSleep = time.Minute
+	// minLookPause is the least time between two looks that find nothing due, since a topic may change with every turn.
+	minLookPause = 50 * time.Millisecond
 )
 
 // WhenDue calls do each time that the moment which due names has come, until
@@ -31,20 +31,20 @@ func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Tim
 		switch {
 		case err != nil:
 		case at.IsZero():
-			sleep(ctx, timerPace, nil)
+			sleep(ctx, minLookPause, nil)
 			select {
 			case <-changed:
 			case <-ctx.Done():
 			}
 		case at.After(now):
-			sleep(ctx, min(at.Sub(now), timerPace), nil)
-			sleep(ctx, at.Sub(now)-timerPace, changed)
+			sleep(ctx, min(at.Sub(now), minLookPause), nil)
+			sleep(ctx, at.Sub(now)-minLookPause, changed)
 		default:
 			err = do()
 		}
 		if err != nil && ctx.Err() == nil {
 			slog.Error("cannot "+what, "error", err)
-			sleep(ctx, timerRetry, nil)
+			sleep(ctx, retryPause, nil)
 		}
 	}
 }
@@ -53,7 +53,7 @@ func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Tim
 func sleep(ctx context.Context, span time.Duration, changed <-chan struct{}) {
 	for end := time.Now().Round(0).Add(span); time.Until(end) > 0; {
 		select {
-		case <-time.After(min(time.Until(end), timerNap)):
+		case <-time.After(min(time.Until(end), maxSleep)):
 		case <-changed:
 			return
 		case <-ctx.Done():

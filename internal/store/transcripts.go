@@ -46,10 +46,7 @@ func (tx *Tx) LastStep(turn int64) (Event, bool) {
 
 // LatestEvents lists a part of a turn's transcript, newest first.
 func (tx *Tx) LatestEvents(turn int64, window Window) []Event {
-	w := &where{}
-	w.and("turn = ?", turn)
-	page := w.window(order{id: "id", descending: true}, window)
-	return list[Event](tx, page, w.args...)
+	return listWindow[Event](tx, newWhere("turn = ?", turn), order{id: "id", descending: true}, window)
 }
 
 // Position is an event's in LatestEvents.

@@ -89,11 +89,8 @@ func (tx *Tx) AddTriggerEvent(trigger string, content []byte) {
 
 // WaitingEvents counts a trigger's waiting events, and their bytes.
 func (tx *Tx) WaitingEvents(trigger string) (count int, size int64) {
-	sizes := values[int64](tx, "SELECT size FROM trigger_events WHERE trigger_name = $1", trigger)
-	for _, each := range sizes {
-		size += each
-	}
-	return len(sizes), size
+	tx.scan([]any{&count, &size}, "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM trigger_events WHERE trigger_name = $1", trigger)
+	return count, size
 }
 
 // OldestEvents lists a trigger's first waiting events: at most limit, and no more once they have reached a size.

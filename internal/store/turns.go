@@ -107,7 +107,7 @@ func (tx *Tx) MarkAnswered(lane string, request int64) {
 
 // SetWaitingOn records whom a running turn's tool calls wait for.
 func (tx *Tx) SetWaitingOn(turn int64, lanes string) {
-	tx.execOn("turns", "UPDATE turns SET waiting_on = $2 WHERE id = $1 AND state = 'running'", turn, lanes)
+	tx.exec("UPDATE turns SET waiting_on = $2 WHERE id = $1 AND state = 'running'", turn, lanes)
 	tx.Signal(TurnOf(turn))
 }
 
@@ -137,18 +137,6 @@ func (tx *Tx) FollowsByHand(t Turn) bool {
 // TurnsFor lists the turns that have worked on a request, oldest first.
 func (tx *Tx) TurnsFor(r Request) []Turn {
 	return list[Turn](tx, "WHERE thread = $1 AND request IN ($2, $3) AND request <> 0 ORDER BY id", r.Thread, r.ID, r.MergedInto)
-}
-
-// TokensSince adds up the tokens of an account's turns that began since a time.
-func (tx *Tx) TokensSince(account string, since time.Time) int64 {
-	return value[int64](tx, `SELECT CAST(COALESCE(SUM(input_tokens + output_tokens), 0) AS BIGINT)
-		FROM turns WHERE account = $1 AND started_at >= $2`, account, since)
-}
-
-// TokensBegunBy is TokensSince for the work that a person began, whichever agents did it.
-func (tx *Tx) TokensBegunBy(person string, since time.Time) int64 {
-	return value[int64](tx, `SELECT CAST(COALESCE(SUM(input_tokens + output_tokens), 0) AS BIGINT)
-		FROM turns WHERE started_at >= $2 AND begun_by = $1`, person, since)
 }
 
 // Spend records what a turn has used so far, and keeps its session's total in step.

@@ -23,9 +23,10 @@ type Tx struct {
 	cache      cache
 	err        error
 	trace      func([]string)
-	// scoped is set in the first run of a WriteIn. That holds locks, and its claims have found the accounts in passedOver locked.
-	scoped     bool
-	locks      []lock
+	// scoped is set in the first run of a WriteIn, which holds locks.
+	scoped bool
+	locks  []lock
+	// passedOver lists the accounts that NextLane has found locked.
 	passedOver []string
 	// serving is set in the daemon's transactions, whose errors reach clients and models.
 	serving bool
@@ -60,7 +61,7 @@ func (tx *Tx) Attempt(fn func(*Tx) error) error {
 	if err != nil && !errors.Is(tx.err, ErrUnavailable) && !errors.Is(tx.err, errOutOfScope) {
 		tx.err, tx.calls, tx.cache = nil, nil, cache{}
 		tx.send("ROLLBACK TO SAVEPOINT attempt")
-		tx.Exclusive() // the locks that fn took have gone too
+		tx.Exclusive() // the rollback has released the locks that fn took
 	}
 	tx.queue(call{sql: "RELEASE SAVEPOINT attempt"})
 	return err
@@ -92,6 +93,7 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 	return fn(tx)
 }
 
+// fail fails tx with an error of the database's, sorted by what the caller can do about it.
 func (tx *Tx) fail(err error) {
 	switch {
 	case err == nil, tx.err != nil:

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -52,5 +53,15 @@ func (w *where) window(o order, window Window) string {
 		marks := slices.Repeat([]string{"?"}, len(columns))
 		w.and("("+strings.Join(columns, ", ")+") "+beyond+" ("+strings.Join(marks, ", ")+")", bounds...)
 	}
-	return w.page(strings.Join(columns, direction+", ")+direction, window.Limit, window.Offset)
+	w.args = append(w.args, orNoLimit(window.Limit), max(window.Offset, 0))
+	return fmt.Sprintf("%s ORDER BY %s LIMIT $%d OFFSET $%d", w, strings.Join(columns, direction+", ")+direction, len(w.args)-1, len(w.args))
 }
+
+// listWindow selects a window of the records that w picks.
+func listWindow[T any, P pointerTo[T]](tx *Tx, w *where, o order, window Window) []T {
+	rest := w.window(o, window)
+	return list[T, P](tx, rest, w.args...)
+}
+
+// orNoLimit turns a limit of 0 into one that no table reaches.
+func orNoLimit(limit int) int64 { return cmp.Or(int64(max(limit, 0)), 1<<40) }

@@ -49,7 +49,7 @@ func (tx *Tx) copies(rest string, args ...any) []Copy {
 		copiesJoined+" WHERE "+rest, args...)
 	for i, c := range found {
 		if c.seen {
-			found[i].Flags = append(c.Flags, SeenFlag)
+			found[i].Flags = append(found[i].Flags, SeenFlag)
 		}
 	}
 	return found

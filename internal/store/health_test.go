@@ -27,6 +27,9 @@ func TestAFaultInAWriteShowsNoDetails(t *testing.T) {
 
 func TestConnectionsToAServerThatBecameReadOnlyAreReplaced(t *testing.T) {
 	s := open(t, emptyPostgres(t))
+	const listeners = "pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
+	awaitRow(t, s, listeners)
+	old := look(t, s, func(tx *Tx) int64 { return value[int64](tx, "SELECT pid FROM "+listeners) })
 	demote := func(tx *Tx) bool {
 		tx.script("SET default_transaction_read_only = on")
 		return true
@@ -44,4 +47,5 @@ func TestConnectionsToAServerThatBecameReadOnlyAreReplaced(t *testing.T) {
 			t.Error("a connection to the old server is still in use")
 		}
 	}
+	awaitRow(t, s, listeners+" AND pid <> $1", old)
 }

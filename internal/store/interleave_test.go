@@ -9,19 +9,19 @@ import (
 	"time"
 )
 
-// awaitLockWait returns once some transaction in the store's database waits for an advisory lock.
-func awaitLockWait(t *testing.T, s *Store) {
+// awaitRow returns once there is such a row. rows is all that follows FROM.
+func awaitRow(t *testing.T, s *Store, rows string, args ...any) {
 	t.Helper()
-	waits := func(tx *Tx) bool {
-		return value[bool](tx, `SELECT EXISTS (SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted
-			AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`)
-	}
-	for end := time.Now().Add(20 * time.Second); !look(t, s, waits); time.Sleep(5 * time.Millisecond) {
+	found := func(tx *Tx) bool { return tx.count(rows, args...) > 0 }
+	for end := time.Now().Add(time.Minute); !look(t, s, found); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(end) {
-			t.Fatal("no write waits for a lock")
+			t.Fatalf("gave up waiting for a row of %s", rows)
 		}
 	}
 }
+
+// lockWaits has a row for each transaction in the database that waits for an advisory lock.
+const lockWaits = "pg_locks WHERE locktype = 'advisory' AND NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 
 // startWrite runs fn in a WriteIn, and leaves that open until commit is called.
 func startWrite(t *testing.T, s *Store, scope Scope, fn func(*Tx)) (commit func()) {
@@ -89,7 +89,7 @@ func TestTwoFirstMailsToAPersonGetUIDsOfTheirOwn(t *testing.T) {
 			return nil
 		})
 	}()
-	awaitLockWait(t, s)
+	awaitRow(t, s, lockWaits)
 	commit()
 	if err := <-ended; err != nil || first != 1 || second != 2 {
 		t.Errorf("the uids are %d and %d: %v", first, second, err)
@@ -154,7 +154,7 @@ func TestTheTimeOfTheLastHeartbeatNeverGoesBack(t *testing.T) {
 		}()
 		await(t, holding, "the first heartbeat")
 	}
-	awaitLockWait(t, s)
+	awaitRow(t, s, lockWaits)
 	close(beat)
 	must(t, errors.Join(<-ended, <-ended))
 	if last := look(t, s, (*Tx).LastBeat); !last.Equal(times[1]) || last.Before(times[0]) {

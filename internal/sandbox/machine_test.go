@@ -138,6 +138,15 @@ func TestAtFullAccessACommandRunsBareAndBounded(t *testing.T) {
 	}
 }
 
+func TestAnUnconfinedCommandHasNoAccountAndNoSignIn(t *testing.T) {
+	m := newMachine(t, nil)
+	m.env = append(m.env, "SOME_API_KEY=dummy", "KEYBOARD=us")
+	result, err := m.RunUnconfined(t.Context(), t.TempDir(), Command{Script: "echo ${SOME_API_KEY-none} ${" + hosts.AccountEnv + "-none} $KEYBOARD"})
+	if must(t, err); result.Output != "none none us" {
+		t.Errorf("the command printed %q", result.Output)
+	}
+}
+
 func TestGoAndNpmNameTheHostsThatTheUsersOwnToolsUse(t *testing.T) {
 	m := newMachine(t, nil)
 	user, path := m.env.Get("HOME"), "PATH=/usr/bin:/bin"

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"agenticmail/hosts"
@@ -13,16 +14,16 @@ var (
 	refusal      = regexp.MustCompile(`(?i)read-only file system|resource busy|permission|sensitive file`)
 )
 
-// RefusedSettings names the settings files that a turn's event shows it was kept
-// from changing. Git cannot see an edit that was never made.
-func RefusedSettings(kind hosts.EventKind, text string) (paths []string) {
+// AppendRefused adds to paths the further settings files that a turn's event shows
+// it was kept from changing. Git cannot see an edit that was never made.
+func AppendRefused(paths []string, kind hosts.EventKind, text string) []string {
 	if kind != hosts.Trouble && kind != hosts.Output {
-		return nil
+		return paths
 	}
 	for line := range strings.Lines(text) {
 		// Permissions are also what such a file is about, so only a failure's words count.
 		said := refusal.MatchString(line) && (kind == hosts.Trouble || strings.Contains(line, "Read-only file system"))
-		if found := settingsPath.FindStringSubmatch(line); said && found != nil {
+		if found := settingsPath.FindStringSubmatch(line); said && found != nil && !slices.Contains(paths, found[1]) {
 			paths = append(paths, found[1])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/text/excerpt"
 	"agenticmail/internal/text/term"
+	"agenticmail/personas"
 )
 
 // Command is a shell command to run in a workspace.
@@ -82,6 +84,16 @@ func (m Machine) Run(ctx context.Context, spec Spec, command Command) (Result, e
 	}, err
 }
 
+// credential matches the variables that hold a sign-in, such as the hosts' own.
+var credential = regexp.MustCompile(`(?i)^([^=]*_)?((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|HEADERS)(_[^=]*)?=`)
+
+// RunUnconfined is Run as the user, for no account. It leaves out the variables that
+// hold a sign-in: a sandboxed agent cannot read those, and its code must not either.
+func (m Machine) RunUnconfined(ctx context.Context, dir string, command Command) (Result, error) {
+	m.env = slices.DeleteFunc(slices.Clone(m.env), credential.MatchString)
+	return m.Run(ctx, Spec{Workspace: dir, Persona: personas.Persona{Access: hosts.Full}}, command)
+}
+
 // runConfined uses the sandbox of the account's host or, where that has none, another's.
 func (m Machine) runConfined(ctx context.Context, own string, turn hosts.Turn, script string, output io.Writer) (hosts.Exit, error) {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(m.hosts)), func(name string) bool {
@@ -102,8 +114,11 @@ func (m Machine) runConfined(ctx context.Context, own string, turn hosts.Turn, s
 }
 
 func (m Machine) runBare(ctx context.Context, turn hosts.Turn, script string, output io.Writer) (hosts.Exit, error) {
+	if turn.Account != "" {
+		turn.Env = append(slices.Clip(turn.Env), hosts.AccountEnv+"="+turn.Account)
+	}
 	process, err := hosts.Start(ctx, hosts.Program{
-		Path: "/usr/bin/env", Args: slices.Concat(turn.Env, []string{hosts.AccountEnv + "=" + turn.Account, "/bin/sh", "-c", "exec 2>&1\n" + script}),
+		Path: "/usr/bin/env", Args: slices.Concat(turn.Env, []string{"/bin/sh", "-c", "exec 2>&1\n" + script}),
 		Dir: turn.Workspace, Env: m.env, Leash: turn.Leash,
 	})
 	if err != nil {

@@ -183,27 +183,15 @@ func (c Change) Paths() []string {
 	return paths
 }
 
-// Lines adds up the files' line counts.
-func (c Change) Lines() (added, deleted int) {
-	for _, f := range c.Files {
-		added, deleted = added+f.Added, deleted+f.Deleted
-	}
-	return added, deleted
-}
-
-// Diff joins the diffs of as many files as fit in limit bytes. Whole is false
-// if it left out any file that is not omitted anyway.
-func (c Change) Diff(limit int) (diff string, whole bool) {
+// Diff joins the diffs of as many files as fit in limit bytes.
+func (c Change) Diff(limit int) string {
 	var b strings.Builder
-	whole = true
 	for _, f := range c.Files {
-		if b.Len()+len(f.Diff) > limit {
-			whole = false
-			continue
+		if b.Len()+len(f.Diff) <= limit {
+			b.WriteString(f.Diff)
 		}
-		b.WriteString(f.Diff)
 	}
-	return b.String(), whole
+	return b.String()
 }
 
 // Stat gives a line for each of the first files, and one with the totals. It is empty if nothing changed.
@@ -212,13 +200,16 @@ func (c Change) Stat() string {
 		return ""
 	}
 	var b strings.Builder
-	for _, f := range c.Files[:min(len(c.Files), maxStatFiles)] {
-		fmt.Fprintln(&b, f)
+	var added, deleted int
+	for i, f := range c.Files {
+		added, deleted = added+f.Added, deleted+f.Deleted
+		if i < maxStatFiles {
+			fmt.Fprintln(&b, f)
+		}
 	}
 	if more := len(c.Files) - maxStatFiles; more > 0 {
 		fmt.Fprintf(&b, "and %d more\n", more)
 	}
-	added, deleted := c.Lines()
 	return fmt.Sprintf("%s%d %s changed, +%d -%d", b.String(), len(c.Files), english.PluralWord(len(c.Files), "file", ""), added, deleted)
 }
 

@@ -29,13 +29,11 @@ old => new | +0 -0
 x.go | +1 -0 generated (added)
 yarn.lock | +1 -0 generated (added)
 11 files changed, +30008 -4`)
-	diff, whole := c.Diff(1 << 20)
+	diff := c.Diff(1 << 20)
 	want := f.user("git diff main..." + commit + " -- .gitattributes edited gone link old new 'two*'")
-	if f.equal(strings.Join(strings.Fields(diff), " "), want); !whole {
-		t.Error("the diff is said to be cut")
-	}
-	if diff, whole = c.Diff(300); whole || len(diff) > 300 || !strings.HasPrefix(diff, "diff --git a/.gitattributes") {
-		t.Errorf("a short diff is %q, whole: %v", diff, whole)
+	f.equal(strings.Join(strings.Fields(diff), " "), want)
+	if diff = c.Diff(300); len(diff) > 300 || !strings.HasPrefix(diff, "diff --git a/.gitattributes") {
+		t.Errorf("a short diff is %q", diff)
 	}
 	c, err = w.repo.Change(t.Context(), commit, commit)
 	f.check(err)

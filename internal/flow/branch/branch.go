@@ -38,6 +38,7 @@ import (
 	"agenticmail/internal/post"
 	"agenticmail/internal/sandbox"
 	"agenticmail/internal/store"
+	"agenticmail/internal/text/markdown"
 	"agenticmail/internal/text/templates"
 	"agenticmail/internal/workspace"
 )
@@ -45,7 +46,7 @@ import (
 //go:embed texts.tmpl
 var textsSource string
 
-var text = templates.From(textsSource, template.FuncMap{"short": Short, "fence": fence, "code": code, "join": strings.Join})
+var text = templates.From(textsSource, template.FuncMap{"short": Short, "fence": markdown.Fence, "code": markdown.Code, "join": strings.Join})
 
 // Short is a commit's id as mail shows it.
 func Short(commit string) string { return fmt.Sprintf("%.10s", commit) }

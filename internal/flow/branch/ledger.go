@@ -17,13 +17,14 @@ import (
 	"agenticmail/internal/post"
 	"agenticmail/internal/score"
 	"agenticmail/internal/store"
+	"agenticmail/internal/text/markdown"
 	"agenticmail/internal/text/templates"
 )
 
 //go:embed improve.tmpl
 var improveSource string
 
-var improveText = templates.From(improveSource, template.FuncMap{"short": Short, "fence": fence, "code": code, "score": ScoreOf})
+var improveText = templates.From(improveSource, template.FuncMap{"short": Short, "fence": markdown.Fence, "code": markdown.Code, "score": ScoreOf})
 
 const (
 	// promptedAttempts is how many of the latest attempts the agent is told of.

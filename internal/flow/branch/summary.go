@@ -144,31 +144,6 @@ func gist(output string) string {
 	return strings.Join(all, "\n")
 }
 
-var backticks = regexp.MustCompile("`+")
-
-// delimiter gives at least least backticks, and more than any run of them in s.
-func delimiter(s string, least int) string {
-	for _, run := range backticks.FindAllString(s, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
-}
-
-// fence makes a block of markdown that shows s as it is.
-func fence(s string) string {
-	bar := delimiter(s, 3)
-	return bar + "\n" + strings.TrimRight(s, "\n") + "\n" + bar
-}
-
-// code shows a command within a line.
-func code(s string) string {
-	s = term.Line(s, 200)
-	if bar := delimiter(s, 1); len(bar) > 1 {
-		return bar + " " + s + " " + bar
-	}
-	return "`" + s + "`"
-}
-
 // Verdict gives the text of a command's answer without the branch's summary, for a reader who sees that anyway.
 func Verdict(answer string) string {
 	const mark = "[agenticmail] "

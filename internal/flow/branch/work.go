@@ -68,13 +68,7 @@ func (t *Turn) edit(ctx context.Context, model Model) error {
 }
 
 // Observe takes note of an event of the model's.
-func (t *Turn) Observe(e hosts.Event) {
-	for _, path := range sandbox.RefusedSettings(e.Kind, e.Text) {
-		if !slices.Contains(t.refused, path) {
-			t.refused = append(t.refused, path)
-		}
-	}
-}
+func (t *Turn) Observe(e hosts.Event) { t.refused = sandbox.AppendRefused(t.refused, e.Kind, e.Text) }
 
 func blank(words string) bool { return strings.TrimSpace(words) == "" || post.Silent(words) }
 

@@ -25,7 +25,7 @@ type state struct {
 type action string
 
 const (
-	wait       action = ""
+	idle       action = ""
 	adopt      action = "adopt"
 	publish    action = "publish"
 	assign     action = "assign"
@@ -53,7 +53,7 @@ type step struct {
 func decide(s state) step {
 	switch {
 	case s.State != store.TeamRunning && len(s.busy) > 0:
-		return step{action: wait}
+		return step{action: idle}
 	case s.State != store.TeamRunning:
 		return step{action: end}
 	case s.Resuming:
@@ -61,7 +61,7 @@ func decide(s state) step {
 	case s.Tip != s.Published && !s.Planning():
 		return step{action: publish}
 	case s.asked:
-		return step{action: wait}
+		return step{action: idle}
 	case len(s.in(store.TaskBlocked)) > 0:
 		return step{action: ask}
 	}
@@ -85,11 +85,11 @@ func decide(s state) step {
 	}
 	switch {
 	case slices.ContainsFunc(s.tasks, store.TeamTask.InHand):
-		return step{action: wait}
+		return step{action: idle}
 	case len(failed) > 0:
 		return step{action: fail, reason: fmt.Sprintf("task %d failed %d times: %s", failed[0].Number, failed[0].Failures, failed[0].Reason)}
 	case len(s.in(store.TaskQueued)) > 0:
-		return step{action: wait}
+		return step{action: idle}
 	}
 	return s.judge()
 }
@@ -128,6 +128,16 @@ func (s state) in(wanted store.TaskState) []store.TeamTask { return tasksIn(s.ta
 
 func tasksIn(tasks []store.TeamTask, wanted store.TaskState) []store.TeamTask {
 	return slices.DeleteFunc(slices.Clone(tasks), func(t store.TeamTask) bool { return t.State != wanted })
+}
+
+// Awaited gives the numbers of the tasks that one needs and that are not done.
+func Awaited(task store.TeamTask, all []store.TeamTask) (numbers []int) {
+	for _, other := range all {
+		if other.State != store.TaskDone && slices.Contains(task.Needs, other.Number) {
+			numbers = append(numbers, other.Number)
+		}
+	}
+	return numbers
 }
 
 // memberFor names a free member who may take a task, if there is one. After a

@@ -45,7 +45,7 @@ func (p pass) end(ctx context.Context) error {
 			unsaved = p.save(ctx, &task)
 		}
 		if unsaved != nil {
-			trouble = errors.Join(trouble, fmt.Errorf("the work on task %d is left in %s: %w", task.Number, filepath.Join(folder(p.Home, p.Team), task.Member), unsaved))
+			trouble = errors.Join(trouble, fmt.Errorf("the work on task %d is left in %s: %w", task.Number, filepath.Join(p.Home.Team(p.Name), task.Member), unsaved))
 			remove = slices.DeleteFunc(remove, func(name string) bool { return name == task.Member })
 		}
 		err := p.record(ctx, func(tx *store.Tx, _ *store.Team) error {
@@ -66,7 +66,7 @@ func (p pass) end(ctx context.Context) error {
 	for _, name := range remove {
 		trouble = errors.Join(trouble, p.worktree(name).Remove(ctx))
 	}
-	_ = os.Remove(folder(p.Home, p.Team)) // it stays with whatever is left in it
+	_ = os.Remove(p.Home.Team(p.Name)) // it stays with whatever is left in it
 
 	if p.Planning() {
 		return p.report(ctx, "", false, trouble)

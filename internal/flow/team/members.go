@@ -71,9 +71,6 @@ func accountNames(t store.Team) []string {
 	return names
 }
 
-// folder holds a team's worktrees, each under its account's name.
-func folder(dir home.Dir, t store.Team) string { return dir.Team(t.Name) }
-
 // enlist makes the accounts that a team needs now, unless they exist.
 func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
 	for _, name := range accountNames(t) {
@@ -83,7 +80,7 @@ func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
 	}
 	accounts := []store.Account{{Name: desk(t), Kind: store.Person}}
 	for _, m := range present(t) {
-		m.Persona.Workspace = filepath.Join(folder(dir, t), m.Name)
+		m.Persona.Workspace = filepath.Join(dir.Team(t.Name), m.Name)
 		accounts = append(accounts, store.Account{Name: m.Name, Kind: store.Agent, Host: m.Host, Persona: m.Persona})
 	}
 	for _, a := range accounts {

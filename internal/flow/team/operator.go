@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agenticmail/internal/config"
+	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/home"
 	"agenticmail/internal/post"
 	"agenticmail/internal/settle"
@@ -34,7 +35,7 @@ func Start(ctx context.Context, s *store.Store, cfg *config.Config, dir home.Dir
 	if err := checkBrief(t, tasks); err != nil {
 		return err
 	}
-	repo, err := gitFor(cfg, dir).Find(ctx, t.Repo)
+	repo, err := branch.Git(cfg, dir).Find(ctx, t.Repo)
 	if err != nil {
 		return err
 	}

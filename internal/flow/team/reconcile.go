@@ -11,9 +11,11 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
+	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/home"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/workspace"
 )
 
@@ -77,22 +79,18 @@ func (r *Reconciler) runTeam(ctx context.Context, name string) {
 			if s.Ended() || s.Node != r.Config.Get().Node {
 				return
 			}
-			if next := decide(s); next.action != wait {
+			if next := decide(s); next.action != idle {
 				if err = (pass{Reconciler: r, state: s}).take(ctx, next); err == nil {
 					continue
 				}
 			}
 		}
-		var retry <-chan time.Time
+		var retry time.Duration
 		if err != nil && ctx.Err() == nil {
 			slog.Error("cannot advance a team", "team", name, "error", err)
-			retry = time.After(retryPause)
+			retry = retryPause
 		}
-		select {
-		case <-changed:
-		case <-retry:
-		case <-ctx.Done():
-		}
+		wait.For(ctx, changed, retry)
 	}
 }
 
@@ -193,10 +191,7 @@ func (p pass) waitOut(ctx context.Context, obstacle string) error {
 			return p.Office.Tell(tx, p.notice(tx, "is waiting for you", text("obstacle", t)))
 		})
 	}
-	select {
-	case <-time.After(retryPause):
-	case <-ctx.Done():
-	}
+	wait.Sleep(ctx, retryPause)
 	return nil
 }
 
@@ -209,7 +204,7 @@ func (p pass) notice(tx *store.Tx, news, body string) store.Notice {
 // openRepo opens the team's repository. The folder that the operator named may
 // have gone since, as one on another branch does.
 func (p pass) openRepo(ctx context.Context) (*workspace.Repo, error) {
-	git := gitFor(p.Config.Get(), p.Home)
+	git := branch.Git(p.Config.Get(), p.Home)
 	if repo, err := git.Around(ctx, p.Repo); err == nil && repo.GitDir == p.GitDir {
 		return repo, nil
 	}
@@ -220,10 +215,6 @@ func (p pass) openRepo(ctx context.Context) (*workspace.Repo, error) {
 	return repo, err
 }
 
-func gitFor(cfg *config.Config, dir home.Dir) workspace.Git {
-	return workspace.Git{Env: cfg.PublicEnv(), Locks: dir.GitLocks()}
-}
-
 func (p pass) worktree(account string) workspace.Worktree {
-	return p.repo.Worktree(filepath.Join(folder(p.Home, p.Team), account), "", p.Home.LaneLock(account))
+	return p.repo.Worktree(filepath.Join(p.Home.Team(p.Name), account), "", p.Home.LaneLock(account))
 }

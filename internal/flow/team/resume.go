@@ -34,8 +34,7 @@ func Resume(tx *store.Tx, t store.Team, further string) error {
 			return err
 		}
 		further = ""
-	}
-	if further != "" {
+	} else if further != "" {
 		if err := checkText("the task", further); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
+	"agenticmail/internal/sandbox"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
 	"agenticmail/internal/workspace"
@@ -46,7 +47,7 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 			return err
 		}
 		b.Changes = change.Stat()
-		b.Diff, _ = change.Diff(maxDiff) // the summary names every file
+		b.Diff = change.Diff(maxDiff) // the summary names every file
 	}
 	return p.record(ctx, func(tx *store.Tx, t *store.Team) error {
 		if err := enlist(tx, p.Home, *t); err != nil {
@@ -95,11 +96,13 @@ func (p pass) collect(ctx context.Context, task store.TeamTask) (err error) {
 		if tip, err = p.merge(ctx, &task); err != nil {
 			return err
 		}
-		refused, err := store.Get(ctx, p.Store, func(tx *store.Tx) []string { return refusedEdits(tx, task) })
+		refused, err := store.Get(ctx, p.Store, func(tx *store.Tx) []string { return refusedSettings(tx, task) })
 		if err != nil {
 			return err
 		}
-		noteSkipped(&task, refused...)
+		for _, path := range refused {
+			noteSkipped(&task, path+": the member's sandbox makes this settings file read-only; change it yourself, or use a role with full access or on another host")
+		}
 	}
 	return p.record(ctx, func(tx *store.Tx, t *store.Team) error {
 		switch {
@@ -159,11 +162,20 @@ func (p pass) merge(ctx context.Context, task *store.TeamTask) (tip string, err 
 	return tip, err
 }
 
-func noteSkipped(task *store.TeamTask, lines ...string) {
-	for _, line := range lines {
-		if line = term.Clean(line); len(task.Skipped) < maxSkipped && !slices.Contains(task.Skipped, line) {
-			task.Skipped = append(task.Skipped, line)
+// refusedSettings names the settings files that a host kept a task's last attempt from changing.
+func refusedSettings(tx *store.Tx, task store.TeamTask) (paths []string) {
+	request, _ := tx.Request(task.Request)
+	for _, turn := range tx.TurnsFor(request) {
+		for _, e := range tx.Events(turn.ID, 0) {
+			paths = sandbox.AppendRefused(paths, e.Kind, e.Text)
 		}
+	}
+	return paths
+}
+
+func noteSkipped(task *store.TeamTask, line string) {
+	if line = term.Clean(line); len(task.Skipped) < maxSkipped && !slices.Contains(task.Skipped, line) {
+		task.Skipped = append(task.Skipped, line)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/text/markdown"
 	"agenticmail/internal/text/templates"
 	"agenticmail/internal/text/term"
 )
@@ -18,6 +19,12 @@ const (
 	maxDiff   = 256 << 10
 )
 
+// titleLength keeps a title fit for a subject or a commit's first line.
+const titleLength = 72
+
+// Title is the first line of a task or a goal.
+func Title(text string) string { return term.FirstLine(text, titleLength) }
+
 // maxSkipped bounds the lost changes that are listed for one task.
 const maxSkipped = 20
 
@@ -28,7 +35,8 @@ var textsSource string
 var planSource string
 
 var text = templates.From(textsSource+planSource, template.FuncMap{
-	"title": Title, "join": strings.Join, "count": term.Count[int64], "fence": fence, "data": post.Quote, "line": term.Line,
+	"title": Title, "join": strings.Join, "count": term.Count[int64], "data": post.Quote, "line": term.Line,
+	"fence": func(s string) string { return markdown.Fence(clip(s, maxDiff)) },
 	"quote": func(s string) string { return "> " + strings.ReplaceAll(s, "\n", "\n> ") },
 })
 
@@ -75,18 +83,4 @@ func clip(s string, limit int) string {
 		return s
 	}
 	return strings.ToValidUTF8(s[:limit], "") + "\n[cut short]"
-}
-
-// fence makes a markdown code block that nothing in s can close.
-func fence(s string) string {
-	s = clip(s, maxDiff)
-	longest, run := 2, 0
-	for _, r := range s {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	mark := strings.Repeat("`", longest+1)
-	return mark + "\n" + s + "\n" + mark
 }

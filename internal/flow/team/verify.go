@@ -4,22 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"strings"
-	"time"
 
 	"agenticmail/hosts"
 	"agenticmail/internal/sandbox"
 	"agenticmail/internal/store"
-	"agenticmail/internal/text/excerpt"
-	"agenticmail/internal/text/term"
+	"agenticmail/internal/sys/wait"
 )
-
-// credential matches the variables that hold a sign-in, such as the hosts' own.
-// A sandboxed agent cannot read those, and its code must not either.
-var credential = regexp.MustCompile(`(?i)^([^=]*_)?((API)?KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|HEADERS)(_[^=]*)?=`)
 
 // Verifying gives the commit whose verification is a team's present step, if any is.
 func Verifying(tx *store.Tx, t store.Team) string {
@@ -78,7 +69,7 @@ func (p pass) check(ctx context.Context, commit string) (check store.TeamCheck, 
 	if p.SandboxVerify {
 		result, err = p.runAs(ctx, worker, account, p.Verify)
 	} else {
-		result, err = p.runUnconfined(ctx, account, p.Verify)
+		result, err = p.machine().RunUnconfined(ctx, w.Dir(), p.command(account, p.Verify))
 	}
 	return p.checkOf(commit, result), err
 }
@@ -140,33 +131,20 @@ func (p pass) whileRunning(ctx context.Context) (context.Context, context.Cancel
 func (p pass) runAs(ctx context.Context, m store.TeamMember, account, script string) (sandbox.Result, error) {
 	w := p.worktree(account)
 	spec := sandbox.Spec{Account: m.Name, Host: m.Host, Persona: m.Persona, Temporary: true, Workspace: w.Dir(), Repository: w.GitDirs()}
-	command := sandbox.Command{Script: script, Timeout: p.VerifyTimeout, Leash: hosts.Leash{Lock: p.Home.LaneLock(account)}}
 	for {
-		result, err := sandbox.On(p.Home, p.Config.Get(), p.Hosts).Run(ctx, spec, command)
+		result, err := p.machine().Run(ctx, spec, p.command(account, script))
 		if failure, ok := errors.AsType[*hosts.Failure](err); !ok || failure.Kind != hosts.Unconfined {
 			return result, err
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retryPause) {
 			return result, ctx.Err()
 		}
 	}
 }
 
-// runUnconfined runs a command in an account's worktree, as the user.
-func (p pass) runUnconfined(ctx context.Context, account, script string) (sandbox.Result, error) {
-	ctx, stop := context.WithTimeout(ctx, p.VerifyTimeout)
-	defer stop()
-	process, err := hosts.Start(ctx, hosts.Program{
-		Path: "/bin/sh", Args: []string{"-c", "exec 2>&1\n" + script}, Dir: p.worktree(account).Dir(),
-		Env: slices.DeleteFunc(p.Config.Get().PublicEnv(), credential.MatchString), Leash: hosts.Leash{Lock: p.Home.LaneLock(account)},
-	})
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	var output excerpt.Writer
-	_, _ = io.Copy(&output, process.Stdout) // the exit status is the verdict
-	exit := process.Wait()
-	return sandbox.Result{Code: exit.Code, Stopped: exit.Stopped, Output: strings.TrimSpace(term.Clean(output.String() + exit.Stderr))}, nil
+func (p pass) machine() sandbox.Machine { return sandbox.On(p.Home, p.Config.Get(), p.Hosts) }
+
+// command is a script that is to run in an account's worktree.
+func (p pass) command(account, script string) sandbox.Command {
+	return sandbox.Command{Script: script, Timeout: p.VerifyTimeout, Leash: hosts.Leash{Lock: p.Home.LaneLock(account)}}
 }

@@ -70,14 +70,14 @@ func (t *Turn) setAside(ctx context.Context) (kept string, err error) {
 	if b.Progress.Stage.OfImprovement() {
 		return "", t.dropAttempt(ctx)
 	}
-	merging, was := b.Progress.Stage == store.Merging, b.Progress.Stage
+	was := b.Progress.Stage
 	if t.head, err = t.tree.Open(ctx, ""); err != nil {
 		return "", err // the stage stays, so that a retry goes on with the work
 	}
-	if b.UsedAt = time.Now(); !merging {
+	if b.UsedAt = time.Now(); was != store.Merging {
 		b.Progress.Stage = store.SettingAside
 	}
-	if err := errors.Join(t.save(), t.dropLitter(ctx)); err != nil {
+	if err := errors.Join(t.save(), t.dropLeftovers(ctx)); err != nil {
 		return "", err
 	}
 	side, err := t.tree.SetAside(ctx, t.message("Keep the edits of a turn that did not finish"))
@@ -86,7 +86,7 @@ func (t *Turn) setAside(ctx context.Context) (kept string, err error) {
 		return "", err
 	}
 	if start := b.Progress.Start; t.head != start.Commit {
-		if side == "" && !merging {
+		if side == "" && was != store.Merging {
 			side = b.Name + ".unfinished-" + Short(t.head)
 			err = t.repo.Publish(ctx, side, "", t.head)
 		}
@@ -182,7 +182,7 @@ func RemoveWorktrees(ctx context.Context, cfg *config.Config, dir home.Dir, acco
 	for _, b := range branches {
 		repo, err := locate(ctx, Git(cfg, dir), b, account)
 		if err == nil {
-			err = removeWorktree(ctx, repo.Worktree(dir.Worktree(b.Lane), b.Name, dir.LaneLock(b.Lane)), b)
+			err = removeWorktree(ctx, worktreeOf(repo, dir, b), b)
 		}
 		if err != nil {
 			slog.Error("cannot remove a worktree", "folder", dir.Worktree(b.Lane), "error", err)

@@ -193,8 +193,12 @@ func (t *Turn) openRepo(ctx context.Context) (err error) {
 	if t.repo, err = locate(ctx, Git(t.Config, t.Home), *b, t.Account); err != nil {
 		return err
 	}
-	b.Repo, t.tree = t.repo.Dir, t.repo.Worktree(t.Home.Worktree(b.Lane), b.Name, t.Home.LaneLock(b.Lane))
+	b.Repo, t.tree = t.repo.Dir, worktreeOf(t.repo, t.Home, *b)
 	return nil
+}
+
+func worktreeOf(repo *workspace.Repo, dir home.Dir, b store.Branch) workspace.Worktree {
+	return repo.Worktree(dir.Worktree(b.Lane), b.Name, dir.LaneLock(b.Lane))
 }
 
 // findBase reads the base's commit. The account's base stands in for one that is gone.

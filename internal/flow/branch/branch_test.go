@@ -70,11 +70,11 @@ func TestTheGistOfAFailureNamesWhatBroke(t *testing.T) {
 	noise := strings.Repeat("noise\n", 40)
 	for _, line := range []string{"not ok 1 - discount", "    --- FAIL: TestDiscount (0.00s)", "  ● cart › discount", "E   assert 1 == 2", "error[E0308]: mismatched types", "./a.go:3:1: undefined: x"} {
 		want := "…\n" + line + "\n" + strings.Repeat("noise\n", 12) + "…\n" + strings.Repeat("noise\n", 6) + "1 failed"
-		if got := gist(noise + line + "\n" + noise + "1 failed"); got != want || gist(got) != got {
+		if got := shortOutput(noise + line + "\n" + noise + "1 failed"); got != want || shortOutput(got) != got {
 			t.Errorf("the gist is\n%s", got)
 		}
 	}
-	if got, want := gist(noise+strings.Repeat("é", 5000)), "…\n"+strings.Repeat("noise\n", 19)+strings.Repeat("é", 160)+"…"; got != want {
+	if got, want := shortOutput(noise+strings.Repeat("é", 5000)), "…\n"+strings.Repeat("noise\n", 19)+strings.Repeat("é", 160)+"…"; got != want {
 		t.Errorf("without a known failure, the gist is\n%s", got)
 	}
 }

@@ -41,7 +41,7 @@ func (t *Turn) findSource(ctx context.Context) (source, error) {
 		return from, err
 	}
 	from = source{Version: asker.Version, base: asker.Base}
-	if err = t.visit(ctx, asker, func(workspace.Worktree) error { return nil }); err == nil || errors.Is(err, workspace.ErrMarkers) {
+	if err = t.useWorktreeOf(ctx, asker, func(workspace.Worktree) error { return nil }); err == nil || errors.Is(err, workspace.ErrMarkers) {
 		from.Commit, err = t.repo.Branch(ctx, asker.Name)
 	}
 	return from, err
@@ -56,9 +56,9 @@ func (t *Turn) askerBranch(tx *store.Tx) store.Branch {
 	return store.Branch{}
 }
 
-// visit commits the edits of another lane's model, and lets fn use its
+// useWorktreeOf commits the edits of another lane's model, and lets fn use its
 // worktree. It does nothing unless the model is still at work there.
-func (t *Turn) visit(ctx context.Context, other store.Branch, fn func(workspace.Worktree) error) error {
+func (t *Turn) useWorktreeOf(ctx context.Context, other store.Branch, fn func(workspace.Worktree) error) error {
 	editing := func(tx *store.Tx) bool {
 		other, _ = tx.Branch(other.Lane)
 		return other.Request != 0 && other.Progress.Stage == store.Editing && !other.Littered
@@ -97,7 +97,7 @@ func (t *Turn) handBack(ctx context.Context) {
 	})
 	if err == nil && waits {
 		t.Close()
-		err = t.visit(ctx, asker, func(tree workspace.Worktree) error {
+		err = t.useWorktreeOf(ctx, asker, func(tree workspace.Worktree) error {
 			_, err := tree.Merge(ctx, t.head, t.message("Merge the work of "+t.Account.Name))
 			return err
 		})

@@ -65,10 +65,7 @@ func (t *Turn) beginAttempt(ctx context.Context) error {
 		p.Stage, p.Start = store.Attempting, t.version()
 	}
 	if p.Stage == store.Attempting {
-		p.Mail = nil
-		for _, item := range t.Mail {
-			p.Mail = append(p.Mail, item.ID)
-		}
+		p.Mail = t.mailIDs()
 	}
 	return t.save(func(tx *store.Tx) error {
 		tx.SaveImprovement(im)
@@ -86,19 +83,19 @@ func (t *Turn) scoreBaseline(ctx context.Context) error {
 		return err
 	}
 	t.head = result.Commit
-	if err := t.litter(); err != nil {
+	if err := t.expectLeftovers(); err != nil {
 		return err
 	}
 	a := store.Attempt{Result: store.Baseline, Commit: t.head}
 	output, err := t.measure(ctx, &a)
 	if err == nil {
-		err = t.dropLitter(ctx)
+		err = t.dropLeftovers(ctx)
 	}
 	switch {
 	case err != nil:
 		return err
 	case a.Score == nil:
-		return errors.New(improveText("no baseline", struct{ Reason, Commit, Output string }{a.Reason, t.head, gist(output)}))
+		return errors.New(improveText("no baseline", struct{ Reason, Commit, Output string }{a.Reason, t.head, shortOutput(output)}))
 	default:
 		return t.record(ctx, a, t.version(), "")
 	}
@@ -166,7 +163,7 @@ func (t *Turn) judge(ctx context.Context) error {
 		if err := t.checkOutCandidate(ctx); err != nil {
 			return err
 		}
-		run, err := t.mustRun(ctx, command)
+		run, err := t.runRequired(ctx, command)
 		if err != nil {
 			return err
 		}
@@ -216,13 +213,13 @@ func (t *Turn) makeCandidate(ctx context.Context) error {
 	if p.Candidate, err = t.repo.CommitTree(ctx, snapshot.Tree, p.Start.Commit, t.message(commitText(p.Words, subject))); err != nil {
 		return err
 	}
-	return t.litter()
+	return t.expectLeftovers()
 }
 
 // checkOutCandidate leaves the worktree with the attempt's commit, and with nothing else that the attempt has added.
 func (t *Turn) checkOutCandidate(ctx context.Context) error {
 	b := &t.branch
-	if err := errors.Join(t.litter(), t.moveToBest(ctx)); err != nil {
+	if err := errors.Join(t.expectLeftovers(), t.moveToBest(ctx)); err != nil {
 		return err
 	}
 	detached := t.repo.Worktree(t.Home.Worktree(b.Lane), "", t.Home.LaneLock(b.Lane))
@@ -275,7 +272,7 @@ func (t *Turn) dropAttempt(ctx context.Context) (err error) {
 
 // measure runs the score command on the worktree, and gives its output. It sets the attempt's Score, or else its Reason.
 func (t *Turn) measure(ctx context.Context, a *store.Attempt) (string, error) {
-	run, err := t.mustRun(ctx, t.improvement.Command)
+	run, err := t.runRequired(ctx, t.improvement.Command)
 	if err != nil {
 		return "", err
 	}
@@ -292,8 +289,8 @@ func (t *Turn) measure(ctx context.Context, a *store.Attempt) (string, error) {
 	return run.Output, nil
 }
 
-// mustRun is run for a command without which no attempt can be judged.
-func (t *Turn) mustRun(ctx context.Context, command string) (store.Verification, error) {
+// runRequired is run for a command without which no attempt can be judged.
+func (t *Turn) runRequired(ctx context.Context, command string) (store.Verification, error) {
 	run, err := t.run(ctx, command)
 	if err == nil && run.Refused {
 		err = errors.New(run.Output)
@@ -309,7 +306,7 @@ func (t *Turn) record(ctx context.Context, a store.Attempt, best store.Version, 
 	}
 	next.improvement.Ledger = append(slices.Clip(t.improvement.Ledger), a)
 	next.head, next.branch.Verified = best.Commit, best.Verified
-	next.branch.Progress.Start, next.branch.Progress.Feedback = best, gist(output)
+	next.branch.Progress.Start, next.branch.Progress.Feedback = best, shortOutput(output)
 	var stored string
 	if a.Commit != "" {
 		s, err := next.summarize(ctx, shortDiff)

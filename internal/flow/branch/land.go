@@ -61,7 +61,7 @@ func (t *Turn) landedBeforeCrash(ctx context.Context) (landed bool, err error) {
 
 func (t *Turn) tryLanding(ctx context.Context) (reply, error) {
 	b := &t.branch
-	if err := t.litter(); err != nil { // as the markers of a conflict would be
+	if err := t.expectLeftovers(); err != nil { // as the markers of a conflict would be
 		return reply{}, err
 	}
 	merged, err := t.tree.MergeOnto(ctx, t.base, t.message("Merge "+b.Name+" into "+b.Base))
@@ -78,7 +78,7 @@ func (t *Turn) tryLanding(ctx context.Context) (reply, error) {
 	if err := t.verify(ctx); err != nil {
 		return reply{}, err
 	}
-	if err := t.dropLitter(ctx); err != nil {
+	if err := t.dropLeftovers(ctx); err != nil {
 		return reply{}, err
 	}
 	if t.failed() {

@@ -113,7 +113,7 @@ func (t *Turn) openWorktree(ctx context.Context, from source) (err error) {
 		b.Made, b.Version = true, store.Version{Commit: t.head}
 		return t.findBase(ctx)
 	}
-	return t.dropLitter(ctx)
+	return t.dropLeftovers(ctx)
 }
 
 // chooseName stores the name of a new branch, so that after a crash it is not taken for someone else's.
@@ -135,7 +135,7 @@ func (t *Turn) chooseName(ctx context.Context) error {
 		return err
 	}
 	b.Name, b.UsedAt = name, time.Now()
-	t.tree = t.repo.Worktree(t.Home.Worktree(b.Lane), name, t.Home.LaneLock(b.Lane))
+	t.tree = worktreeOf(t.repo, t.Home, *b)
 	return t.save()
 }
 
@@ -158,11 +158,7 @@ func (t *Turn) begin(ctx context.Context, from source) error {
 		}
 		b.Progress = store.Progress{Start: t.version()}
 	}
-	var mail []int64
-	for _, item := range t.Mail {
-		mail = append(mail, item.ID)
-	}
-	if p := b.Progress; !slices.Equal(p.Mail, mail) || p.Stage == store.Awaiting {
+	if p, mail := b.Progress, t.mailIDs(); !slices.Equal(p.Mail, mail) || p.Stage == store.Awaiting {
 		b.Progress = store.Progress{Stage: store.Editing, Start: p.Start, Mail: mail}
 	}
 	b.Request = t.Request.ID
@@ -174,6 +170,13 @@ func (t *Turn) begin(ctx context.Context, from source) error {
 		return err
 	}
 	return nil
+}
+
+func (t *Turn) mailIDs() (ids []int64) {
+	for _, item := range t.Mail {
+		ids = append(ids, item.ID)
+	}
+	return ids
 }
 
 // catchUp merges what a turn starts from and is no part of its own change: the

@@ -3,6 +3,7 @@ package branch
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"time"
 
@@ -38,8 +39,8 @@ func (t *Turn) Report(ctx context.Context) (post.Frame, error) {
 		return post.Frame{}, err
 	}
 	s.Unchanged, s.Skipped, s.Rounds = !changed, t.skipped, p.Round
-	for _, path := range t.refused {
-		s.Skipped = append(s.Skipped, workspace.Skipped{Path: path, Reason: text("read-only", nil)})
+	for _, file := range t.refused {
+		s.Skipped = append(s.Skipped, workspace.Skipped{Path: file, Reason: text("read-only", nil)})
 	}
 	next := advance(t.branch, p.Start, s.change)
 	next.Request, next.Progress, next.UsedAt = 0, store.Progress{}, time.Now()
@@ -103,7 +104,7 @@ func (t *Turn) summarize(ctx context.Context, room int) (*summary, error) {
 	case err != nil:
 		return nil, err
 	case patch != nil:
-		s.patch = []email.Attachment{{Name: patchName(b.Name), ContentType: "text/x-patch", Data: patch}}
+		s.patch = []email.Attachment{{Name: path.Base(b.Name) + ".patch", ContentType: "text/x-patch", Data: patch}}
 	}
 	return s, nil
 }

@@ -37,7 +37,7 @@ func (t *Turn) Serve(ctx context.Context) func(*store.Tx) error {
 	}
 	var r reply
 	if err == nil {
-		r, err = t.obey(ctx)
+		r, err = t.runCommand(ctx)
 	}
 	if err != nil {
 		if Failure(ctx, err).Kind == hosts.Interrupted {
@@ -78,7 +78,7 @@ func (t *Turn) answer(ctx context.Context, r reply) func(*store.Tx) error {
 	if err == nil && line.Rest != "" {
 		r.words += "\n\n" + text("rest ignored", t.Account.Name)
 	}
-	d, outcome := email.Draft{Text: "[agenticmail] " + r.words}, store.GaveUp
+	d, outcome := email.Draft{Text: mark + r.words}, store.GaveUp
 	if r.shows != nil {
 		d = r.shows.draft(r.words)
 	}
@@ -103,8 +103,8 @@ func (t *Turn) answer(ctx context.Context, r reply) func(*store.Tx) error {
 	})
 }
 
-// obey carries out the turn's command, on the commit that its sender meant and no other.
-func (t *Turn) obey(ctx context.Context) (reply, error) {
+// runCommand carries out the turn's command, on the commit that its sender meant and no other.
+func (t *Turn) runCommand(ctx context.Context) (reply, error) {
 	b, r := &t.branch, t.Request
 	refuse := func(why string) (reply, error) { return reply{words: text(why, r)}, nil }
 	if b.State == store.BranchMerged && r.Command == Merge && b.Request == 0 {
@@ -204,7 +204,7 @@ func (t *Turn) undo(ctx context.Context) (reply, error) {
 	}
 	t.head, b.Verified = to.Commit, to.Verified
 	r, err := t.show(ctx, true, text("undone", struct{ From, To string }{from, to.Commit}), shortDiff)
-	if err == nil && len(t.branch.Earlier) > 0 {
+	if err == nil && len(b.Earlier) > 0 {
 		b.Earlier = b.Earlier[:len(b.Earlier)-1]
 	}
 	return r, err

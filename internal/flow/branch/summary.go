@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,8 +61,6 @@ func (s *summary) choose(room int, first map[string]bool) {
 	}
 }
 
-func patchName(branch string) string { return path.Base(branch) + ".patch" }
-
 //go:embed answer.html
 var answerSource string
 
@@ -90,7 +87,7 @@ func (s *summary) draft(words string) email.Draft {
 	l := layout{Words: strings.TrimSpace(words), Facts: text("facts", s), Stat: s.Stat, Shown: s.Shown, Closing: text("closing", s)}
 	l.Warning, l.Ending, l.Ledger, l.LedgerTable = s.warning, s.ending, s.ledger, ledgerTable(s.ledger)
 	if s.Verified != nil && !s.Verified.Passed {
-		l.Alert, l.Output = text("alert", s), gist(s.Verified.Output)
+		l.Alert, l.Output = text("alert", s), shortOutput(s.Verified.Output)
 	}
 	var diff strings.Builder
 	for _, f := range s.Shown {
@@ -109,23 +106,26 @@ func (s *summary) draft(words string) email.Draft {
 	return email.Draft{Text: text("answer", l), HTML: html.String(), OwnHTML: true, Attachments: s.patch}
 }
 
-// daemonMark matches the mark with which the daemon's own paragraphs begin, and what could be taken for it.
-var daemonMark = regexp.MustCompile(`(?i)[\[［][\s\p{Cf}*_\\]*a\p{Cf}*g\p{Cf}*e\p{Cf}*n\p{Cf}*t\p{Cf}*i\p{Cf}*c\p{Cf}*m\p{Cf}*a\p{Cf}*i\p{Cf}*l[\s\p{Cf}*_\\]*[\]］]`)
+// mark begins the daemon's own paragraphs.
+const mark = "[agenticmail] "
+
+// likeMark matches that, and what could be taken for it.
+var likeMark = regexp.MustCompile(`(?i)[\[［][\s\p{Cf}*_\\]*a\p{Cf}*g\p{Cf}*e\p{Cf}*n\p{Cf}*t\p{Cf}*i\p{Cf}*c\p{Cf}*m\p{Cf}*a\p{Cf}*i\p{Cf}*l[\s\p{Cf}*_\\]*[\]］]`)
 
 // ownWords puts an agent's own name wherever its words bear the daemon's mark.
 func ownWords(account, words string) string {
-	return daemonMark.ReplaceAllLiteralString(words, "["+account+"]")
+	return likeMark.ReplaceAllLiteralString(words, "["+account+"]")
 }
 
 // firstFailure matches the line with which common test runners and compilers begin to report a failure.
 var firstFailure = regexp.MustCompile(`^\s*(not ok |--- FAIL|FAIL|panic:|Traceback |E {3}|[✕✖✗×●] |error(\[\w+\])?:|\w*Error\b|thread '.*panicked|\S+:\d+:\d+: (fatal )?error|\S+\.go:\d+:\d+: |\S+ error TS\d)`)
 
-// gist is as much of a failed command's output as suits a phone: the start of
+// shortOutput is as much of a failed command's output as suits a phone: the start of
 // its first failure, which says what broke, and its end, which counts the failures.
-func gist(output string) string {
+func shortOutput(output string) string {
 	const lines, width, failureLines = 20, 160, 13
 	all := strings.Split(output, "\n")
-	if len(all) > lines+2 { // with its two marks, a gist stays as it is
+	if len(all) > lines+2 { // with its two marks, a short output stays as it is
 		end, first := len(all)-lines, slices.IndexFunc(all, firstFailure.MatchString)
 		var kept []string
 		if first >= 0 && first < end {
@@ -146,7 +146,6 @@ func gist(output string) string {
 
 // Verdict gives the text of a command's answer without the branch's summary, for a reader who sees that anyway.
 func Verdict(answer string) string {
-	const mark = "[agenticmail] "
 	if facts := strings.Index(answer, "\n\n"+mark); facts >= 0 {
 		answer = answer[:facts]
 	}

@@ -19,7 +19,7 @@ func (t *Turn) setUp(ctx context.Context) error {
 	if command == "" || !t.tree.NeedsSetup() || t.branch.Request != 0 && stage != store.Merging && stage != store.BetweenAttempts {
 		return nil
 	}
-	if err := t.litter(); err != nil {
+	if err := t.expectLeftovers(); err != nil {
 		return err
 	}
 	run, err := t.run(ctx, command)
@@ -32,7 +32,7 @@ func (t *Turn) setUp(ctx context.Context) error {
 	if err := t.tree.FinishSetup(ctx); err != nil {
 		return err
 	}
-	return t.dropLitter(ctx)
+	return t.dropLeftovers(ctx)
 }
 
 // verification gives the branch's, if it is of the current commit and command.
@@ -44,7 +44,7 @@ func (t *Turn) verification() (store.Verification, bool) {
 // version is the current commit, with its verification if it has one.
 func (t *Turn) version() store.Version {
 	if v, current := t.verification(); current {
-		v.Output = gist(v.Output)
+		v.Output = shortOutput(v.Output)
 		return store.Version{Commit: t.head, Verified: v}
 	}
 	return store.Version{Commit: t.head}
@@ -61,7 +61,7 @@ func (t *Turn) verify(ctx context.Context) error {
 	if v, current := t.verification(); t.Account.Persona.Verify == "" || current && v.Passed {
 		return nil
 	}
-	if err := t.litter(); err != nil {
+	if err := t.expectLeftovers(); err != nil {
 		return err
 	}
 	run, err := t.run(ctx, t.Account.Persona.Verify)
@@ -72,7 +72,7 @@ func (t *Turn) verify(ctx context.Context) error {
 		run.Output = ""
 	}
 	t.branch.Verified = run
-	return t.dropLitter(ctx)
+	return t.dropLeftovers(ctx)
 }
 
 // verifyBase runs the command on the commit that the work starts from, once. It
@@ -83,7 +83,7 @@ func (t *Turn) verifyBase(ctx context.Context) error {
 	if err != nil || b.OnBase.Commit == change.From && b.OnBase.Command == command {
 		return err
 	}
-	if err := t.litter(); err != nil {
+	if err := t.expectLeftovers(); err != nil {
 		return err
 	}
 	if err := t.tree.Checkout(ctx, t.head, change.From); err != nil {
@@ -95,16 +95,17 @@ func (t *Turn) verifyBase(ctx context.Context) error {
 		return err
 	}
 	b.OnBase, b.OnBase.Commit, b.OnBase.Output = run, change.From, ""
-	return t.dropLitter(ctx)
+	return t.dropLeftovers(ctx)
 }
 
-// litter stores that whatever is uncommitted from now on is not the agent's work.
-func (t *Turn) litter() error {
+// expectLeftovers stores that whatever is uncommitted from now on is not the agent's work.
+func (t *Turn) expectLeftovers() error {
 	t.branch.Littered = true
 	return t.save()
 }
 
-func (t *Turn) dropLitter(ctx context.Context) error {
+// dropLeftovers restores the worktree, if expectLeftovers has been called.
+func (t *Turn) dropLeftovers(ctx context.Context) error {
 	if !t.branch.Littered {
 		return nil
 	}

@@ -26,7 +26,7 @@ type action string
 
 const (
 	idle       action = ""
-	adopt      action = "adopt"
+	resume     action = "resume"
 	publish    action = "publish"
 	assign     action = "assign"
 	collect    action = "collect"
@@ -57,7 +57,7 @@ func decide(s state) step {
 	case s.State != store.TeamRunning:
 		return step{action: end}
 	case s.Resuming:
-		return step{action: adopt}
+		return step{action: resume}
 	case s.Tip != s.Published && !s.Planning():
 		return step{action: publish}
 	case s.asked:
@@ -102,7 +102,7 @@ func (s state) judge() step {
 	switch {
 	case len(s.in(store.TaskProposed)) > 0:
 		objection = "the review asks for changes"
-	case !reviewed && len(onDuty(s.Team, store.DutyReview)) > 0:
+	case !reviewed && len(withDuty(s.Team, store.DutyReview)) > 0:
 		return step{action: openReview}
 	case s.Verify != "" && !checked:
 		return step{action: verify}
@@ -143,7 +143,7 @@ func Awaited(task store.TeamTask, all []store.TeamTask) (numbers []int) {
 // memberFor names a free member who may take a task, if there is one. After a
 // failed attempt it prefers another than the last.
 func (s state) memberFor(task store.TeamTask) (name string) {
-	for _, m := range onDuty(s.Team, task.Duty) {
+	for _, m := range withDuty(s.Team, task.Duty) {
 		occupied := s.busy[m.Name] || slices.ContainsFunc(s.tasks, func(t store.TeamTask) bool { return t.InHand() && t.Member == m.Name })
 		fit := (task.Role == "" || task.Role == m.Persona.Role) && (task.Duty != store.DutyReview || task.Member == m.Name)
 		if fit && !occupied && (name == "" || name == task.Member) {

@@ -29,7 +29,7 @@ func TestTheNextStep(t *testing.T) {
 		edit  func(*state)
 		want  string
 	}{
-		{"a resumed team looks at its branch", []task{queued}, func(s *state) { s.Resuming, s.Tip = true, "new" }, "adopt"},
+		{"a resumed team looks at its branch", []task{queued}, func(s *state) { s.Resuming, s.Tip = true, "new" }, "resume"},
 		{"the branch comes first", []task{queued}, func(s *state) { s.Tip = "new" }, "publish"},
 		{"a task goes to the first free worker", []task{queued}, nil, "assign 1 a"},
 		{"a worker has one task at a time", []task{running, queued}, nil, "assign 2 b"},

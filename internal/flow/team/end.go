@@ -83,12 +83,12 @@ func (p pass) report(ctx context.Context, changes string, published bool, troubl
 		if published {
 			t.Published = t.Tip
 		}
-		for _, a := range enlisted(tx, *t) {
+		for _, a := range existingAccounts(tx, *t) {
 			if err := settle.Dismiss(tx, p.Office, a.Name); err != nil {
 				return err
 			}
 		}
-		for _, a := range enlisted(tx, *t) {
+		for _, a := range existingAccounts(tx, *t) {
 			tx.DeleteAccount(a.Name)
 		}
 		template := "report"
@@ -98,7 +98,7 @@ func (p pass) report(ctx context.Context, changes string, published bool, troubl
 		t.EndedAt, t.Report = tx.Now(), text(template, newReport(tx, *t, changes, trouble))
 		slog.Info("team ended", "team", t.Name, "state", t.State)
 		n := p.notice(tx, text("news", t), t.Report)
-		n.Account = desk(*t) // so that a reply finds the team
+		n.Account = ownAccount(*t) // so that a reply finds the team
 		return p.Office.Tell(tx, n)
 	})
 }

@@ -27,21 +27,21 @@ func DutyOf(p personas.Persona) store.Duty {
 	}
 }
 
-func onDuty(t store.Team, duty store.Duty) []store.TeamMember {
+func withDuty(t store.Team, duty store.Duty) []store.TeamMember {
 	return slices.DeleteFunc(slices.Clone(t.Members), func(m store.TeamMember) bool { return m.Duty != duty })
 }
 
-// present lists the members that have an account. While a plan needs a yes, the lead can mail no worker.
-func present(t store.Team) []store.TeamMember {
+// withAccounts lists the members that have an account. While a plan needs a yes, the lead can mail no worker.
+func withAccounts(t store.Team) []store.TeamMember {
 	if t.Planning() {
-		return onDuty(t, store.DutyPlan)
+		return withDuty(t, store.DutyPlan)
 	}
 	return t.Members
 }
 
 // workerRoles lists the roles that a task may ask for.
 func workerRoles(t store.Team) (roles []string) {
-	for _, m := range onDuty(t, store.DutyWork) {
+	for _, m := range withDuty(t, store.DutyWork) {
 		if !slices.Contains(roles, m.Persona.Role) {
 			roles = append(roles, m.Persona.Role)
 		}
@@ -58,28 +58,28 @@ func ownTask(t store.Team, text string) *store.TeamTask {
 	return task
 }
 
-// desk names the account that asks for a team's tasks. It is a person's kind of
+// ownAccount names the account that asks for a team's tasks. It is a person's kind of
 // account, so the answers wake nobody and stay out of the operator's inbox.
-func desk(t store.Team) string { return t.Name + ".team" }
+func ownAccount(t store.Team) string { return t.Name + ".team" }
 
-// accountNames lists the desk and the members.
+// accountNames lists the team's own account and the members.
 func accountNames(t store.Team) []string {
-	names := []string{desk(t)}
+	names := []string{ownAccount(t)}
 	for _, m := range t.Members {
 		names = append(names, m.Name)
 	}
 	return names
 }
 
-// enlist makes the accounts that a team needs now, unless they exist.
-func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
+// makeAccounts makes the accounts that a team needs now, unless they exist.
+func makeAccounts(tx *store.Tx, dir home.Dir, t store.Team) error {
 	for _, name := range accountNames(t) {
 		if existing, ok := tx.Account(name); ok && !existing.Temporary {
 			return fmt.Errorf("the team needs the account name %s, which is taken: remove that account, or choose another name for the team", name)
 		}
 	}
-	accounts := []store.Account{{Name: desk(t), Kind: store.Person}}
-	for _, m := range present(t) {
+	accounts := []store.Account{{Name: ownAccount(t), Kind: store.Person}}
+	for _, m := range withAccounts(t) {
 		m.Persona.Workspace = filepath.Join(dir.Team(t.Name), m.Name)
 		accounts = append(accounts, store.Account{Name: m.Name, Kind: store.Agent, Host: m.Host, Persona: m.Persona})
 	}
@@ -93,8 +93,8 @@ func enlist(tx *store.Tx, dir home.Dir, t store.Team) error {
 	return nil
 }
 
-// enlisted lists those of a team's accounts that exist.
-func enlisted(tx *store.Tx, t store.Team) (accounts []store.Account) {
+// existingAccounts lists those of a team's accounts that exist.
+func existingAccounts(tx *store.Tx, t store.Team) (accounts []store.Account) {
 	for _, name := range accountNames(t) {
 		if a, _ := tx.Account(name); a.Temporary {
 			accounts = append(accounts, a)

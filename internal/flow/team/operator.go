@@ -64,15 +64,15 @@ func Start(ctx context.Context, s *store.Store, cfg *config.Config, dir home.Dir
 		if len(tasks) == 0 {
 			tx.SaveTeamTask(&store.TeamTask{Team: t.Name, Duty: store.DutyPlan, Text: "Split the goal into tasks", State: store.TaskQueued})
 		}
-		return enlist(tx, dir, t)
+		return makeAccounts(tx, dir, t)
 	})
 }
 
 func checkBrief(t store.Team, tasks []string) error {
 	switch {
-	case len(onDuty(t, store.DutyWork)) == 0:
+	case len(withDuty(t, store.DutyWork)) == 0:
 		return errors.New("no member of the team may change files: add one, such as 1:executor")
-	case len(onDuty(t, store.DutyPlan)) > 1:
+	case len(withDuty(t, store.DutyPlan)) > 1:
 		return errors.New("a team has one lead at most")
 	case t.Plan != nil && len(tasks) > 0:
 		return errors.New("--plan asks you about the lead's plan, and with --task there is none: leave one of them out")
@@ -117,7 +117,7 @@ func halt(tx *store.Tx, o *post.Office, t *store.Team, state store.TeamState, re
 	if d, open := OpenPlan(tx, *t); open {
 		work.Decide(tx, d, store.Withdrawn, "the team has ended")
 	}
-	for _, a := range enlisted(tx, *t) {
+	for _, a := range existingAccounts(tx, *t) {
 		a.Stopped = true
 		tx.SaveAccount(&a)
 		if err := settle.Dismiss(tx, o, a.Name); err != nil {

@@ -28,7 +28,7 @@ func OpenPlan(tx *store.Tx, t store.Team) (store.Decision, bool) {
 	if !t.Planning() {
 		return store.Decision{}, false
 	}
-	return tx.OpenPlan(onDuty(t, store.DutyPlan)[0].Name)
+	return tx.OpenPlan(withDuty(t, store.DutyPlan)[0].Name)
 }
 
 // planTask is the task of a team's lead, which each revision of the plan runs again.
@@ -59,23 +59,23 @@ type question struct {
 
 // ask puts a plan that has been made to the operator.
 func (p pass) ask(tx *store.Tx, t *store.Team) error {
-	if err := enlist(tx, p.Home, *t); err != nil {
+	if err := makeAccounts(tx, p.Home, *t); err != nil {
 		return err
 	}
 	plan := planTask(tx, *t)
 	request, _ := tx.Request(plan.Request)
 	q := question{
 		Team: *t, Number: len(t.Plan.Changes) + 1, Tasks: tasksIn(tx.TeamTasks(t.Name), store.TaskProposed),
-		Answer: clip(answerTo(tx, plan), maxAnswer), Reviewed: len(onDuty(*t, store.DutyReview)) > 0,
+		Answer: clip(answerTo(tx, plan), maxAnswer), Reviewed: len(withDuty(*t, store.DutyReview)) > 0,
 	}
-	q.Unchanged = len(q.Tasks) > 0 && q.Tasks[0].AddedIn < firstTurn(tx, request)
+	q.Unchanged = len(q.Tasks) > 0 && q.Tasks[0].AddedIn < firstTurnID(tx, request)
 	t.Plan.Shown = text("planned tasks", q.Tasks)
 	return p.Office.AskAboutPlan(tx, store.Decision{
 		Account: plan.Member, Thread: request.Thread, Mail: request.Mail, Summary: text("plan summary", q), Detail: text("plan detail", q),
 	})
 }
 
-func firstTurn(tx *store.Tx, r store.Request) int64 {
+func firstTurnID(tx *store.Tx, r store.Request) int64 {
 	for _, turn := range tx.TurnsFor(r) {
 		return turn.ID
 	}

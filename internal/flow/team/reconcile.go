@@ -123,7 +123,7 @@ type pass struct {
 func (p pass) take(ctx context.Context, next step) error {
 	err := p.perform(ctx, next)
 	if next.action == publish && errors.Is(err, workspace.ErrInTheWay) {
-		return p.waitOut(ctx, err.Error())
+		return p.awaitObstacle(ctx, err.Error())
 	}
 	if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrUnavailable) || p.State != store.TeamRunning {
 		return err
@@ -150,8 +150,8 @@ func (p pass) perform(ctx context.Context, next step) (err error) {
 		return err
 	}
 	switch next.action {
-	case adopt:
-		return p.adopt(ctx)
+	case resume:
+		return p.resume(ctx)
 	case publish:
 		return p.publish(ctx)
 	case assign:
@@ -183,8 +183,8 @@ func (p pass) record(ctx context.Context, change func(*store.Tx, *store.Team) er
 	})
 }
 
-// waitOut tells the operator once what is in the team's way, and pauses, since git sends no signal.
-func (p pass) waitOut(ctx context.Context, obstacle string) error {
+// awaitObstacle tells the operator once what is in the team's way, and pauses, since git sends no signal.
+func (p pass) awaitObstacle(ctx context.Context, obstacle string) error {
 	if p.Reason != obstacle {
 		return p.record(ctx, func(tx *store.Tx, t *store.Team) error {
 			t.Reason = obstacle

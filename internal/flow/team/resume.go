@@ -65,8 +65,8 @@ func Resume(tx *store.Tx, t store.Team, further string) error {
 	return nil
 }
 
-// adopt makes a resumed team go on from its branch as that now stands.
-func (p pass) adopt(ctx context.Context) error {
+// resume makes a resumed team go on from its branch as that now stands.
+func (p pass) resume(ctx context.Context) error {
 	current, err := p.repo.Branch(ctx, p.Branch())
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (p pass) adopt(ctx context.Context) error {
 			p.requeueUnchanged(tx)
 		}
 		t.Resuming, t.LastRound = false, t.Round+t.Rounds
-		return enlist(tx, p.Home, *t)
+		return makeAccounts(tx, p.Home, *t)
 	})
 }
 

@@ -27,7 +27,7 @@ func (p pass) publish(ctx context.Context) error {
 
 // assign prepares a member's worktree and mails the task, or the conflict that it ran into.
 func (p pass) assign(ctx context.Context, task store.TeamTask, member string) error {
-	b := brief{Team: p.Team, Task: task, Roles: workerRoles(p.Team), Workers: len(onDuty(p.Team, store.DutyWork))}
+	b := brief{Team: p.Team, Task: task, Roles: workerRoles(p.Team), Workers: len(withDuty(p.Team, store.DutyWork))}
 	template := "conflict"
 	if task.State != store.TaskConflicted {
 		template, task.Base = string(task.Duty), p.Tip
@@ -38,7 +38,7 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 	if err := p.worktree(member).Checkout(ctx, task.Base, cmp.Or(task.Conflicted, task.Base)); err != nil {
 		return err
 	}
-	if err := p.seatNewcomers(ctx); err != nil {
+	if err := p.makeFirstWorktrees(ctx); err != nil {
 		return err
 	}
 	if task.Duty == store.DutyReview {
@@ -50,7 +50,7 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 		b.Diff = change.Diff(maxDiff) // the summary names every file
 	}
 	return p.record(ctx, func(tx *store.Tx, t *store.Team) error {
-		if err := enlist(tx, p.Home, *t); err != nil {
+		if err := makeAccounts(tx, p.Home, *t); err != nil {
 			return err
 		}
 		b.Done = results(tx, p.tasks, func(other store.TeamTask) bool {
@@ -64,7 +64,7 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 			m, _ := tx.Mail(earlier.Mail)
 			d.InReplyTo, d.References = m.MessageID, m.References
 		}
-		receipt, err := p.Office.Send(tx, post.Sender{Account: desk(*t)}, d, post.Terms{})
+		receipt, err := p.Office.Send(tx, post.Sender{Account: ownAccount(*t)}, d, post.Terms{})
 		if err != nil {
 			return err
 		}
@@ -74,10 +74,10 @@ func (p pass) assign(ctx context.Context, task store.TeamTask, member string) er
 	})
 }
 
-// seatNewcomers gives a worktree to the members who have had no task yet, since
+// makeFirstWorktrees gives a worktree to the members who have had no task yet, since
 // those at work may mail them.
-func (p pass) seatNewcomers(ctx context.Context) error {
-	for _, m := range present(p.Team) {
+func (p pass) makeFirstWorktrees(ctx context.Context) error {
+	for _, m := range withAccounts(p.Team) {
 		w := p.worktree(m.Name)
 		if w.Exists() || slices.ContainsFunc(p.tasks, func(t store.TeamTask) bool { return t.Member == m.Name && t.Request != 0 }) {
 			continue
@@ -235,7 +235,7 @@ func countFailure(task *store.TeamTask, why string) {
 }
 
 func (p pass) openReview(tx *store.Tx, t *store.Team) error {
-	for _, m := range onDuty(*t, store.DutyReview) {
+	for _, m := range withDuty(*t, store.DutyReview) {
 		tx.SaveTeamTask(&store.TeamTask{
 			Team: t.Name, Duty: store.DutyReview, Text: "Review the merged work", Round: t.Round, State: store.TaskQueued, Member: m.Name,
 		})

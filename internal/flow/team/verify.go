@@ -48,7 +48,7 @@ func (p pass) verifyBase(ctx context.Context) (err error) {
 
 // check runs the set-up and the verification on a fresh checkout of a commit.
 func (p pass) check(ctx context.Context, commit string) (check store.TeamCheck, err error) {
-	account, worker := desk(p.Team), verifyingWorker(p.Team)
+	account, worker := ownAccount(p.Team), verifyingWorker(p.Team)
 	w := p.worktree(account)
 	if err := w.Remove(ctx); err != nil {
 		return check, err
@@ -77,7 +77,7 @@ func (p pass) check(ctx context.Context, commit string) (check store.TeamCheck, 
 // verifyingWorker is the one in whose sandbox the merged work runs. That work
 // is every worker's, so it gets full access only if they all have it.
 func verifyingWorker(t store.Team) store.TeamMember {
-	workers := onDuty(t, store.DutyWork)
+	workers := withDuty(t, store.DutyWork)
 	return workers[max(0, slices.IndexFunc(workers, func(m store.TeamMember) bool { return m.Persona.Access != hosts.Full }))]
 }
 

@@ -4,7 +4,7 @@
 package personas
 
 import (
-	"cmp"
+	"reflect"
 	"slices"
 
 	"agenticmail/hosts"
@@ -88,44 +88,15 @@ func Tiers() []string { return []string{"frontier", "standard", "fast"} }
 
 // Over returns p with its empty fields filled from base.
 func (p Persona) Over(base Persona) Persona {
-	p.Name = cmp.Or(p.Name, base.Name)
-	p.Description = cmp.Or(p.Description, base.Description)
-	p.Role = cmp.Or(p.Role, base.Role)
-	p.Host = cmp.Or(p.Host, base.Host)
-	p.Model = cmp.Or(p.Model, base.Model)
-	p.Effort = cmp.Or(p.Effort, base.Effort)
-	p.Tier = cmp.Or(p.Tier, base.Tier)
-	p.ServiceTier = cmp.Or(p.ServiceTier, base.ServiceTier)
-	p.Workspace = cmp.Or(p.Workspace, base.Workspace)
-	p.Access = cmp.Or(p.Access, base.Access)
-	p.Network = p.Network || base.Network
-	p.MCP = listOr(p.MCP, base.MCP)
-	p.Domains = listOr(p.Domains, base.Domains)
-	p.Writable = listOr(p.Writable, base.Writable)
-	p.Readable = listOr(p.Readable, base.Readable)
-	p.Env = listOr(p.Env, base.Env)
-	p.Session = cmp.Or(p.Session, base.Session)
-	p.Timeout = cmp.Or(p.Timeout, base.Timeout)
-	p.Repo, p.Base, p.Remote = cmp.Or(p.Repo, base.Repo), cmp.Or(p.Base, base.Base), cmp.Or(p.Remote, base.Remote)
-	p.Setup, p.Verify = cmp.Or(p.Setup, base.Setup), cmp.Or(p.Verify, base.Verify)
-	p.Rounds, p.Parallel = cmp.Or(p.Rounds, base.Rounds), cmp.Or(p.Parallel, base.Parallel)
-	p.OutputSchema = cmp.Or(p.OutputSchema, base.OutputSchema)
-	p.NoSteer = p.NoSteer || base.NoSteer
-	p.TurnTokens = cmp.Or(p.TurnTokens, base.TurnTokens)
-	p.WakeOnCc = p.WakeOnCc || base.WakeOnCc
-	p.DailyTokens = cmp.Or(p.DailyTokens, base.DailyTokens)
-	p.Allow = listOr(p.Allow, base.Allow)
-	p.AllowAutomated = listOr(p.AllowAutomated, base.AllowAutomated)
-	p.OnlyFor = listOr(p.OnlyFor, base.OnlyFor)
-	p.Emails = listOr(p.Emails, base.Emails)
-	p.Admin = p.Admin || base.Admin
-	p.Text = cmp.Or(p.Text, base.Text)
-	return p
-}
-
-func listOr(list, base []string) []string {
-	if len(list) > 0 {
-		return list
+	base.File = "" // it says where base came from, and is no setting
+	from := reflect.ValueOf(base)
+	for field, value := range reflect.ValueOf(&p).Elem().Fields() {
+		inherited := from.FieldByIndex(field.Index)
+		if list, ok := inherited.Interface().([]string); ok && value.Len() == 0 {
+			value.Set(reflect.ValueOf(slices.Clone(list)))
+		} else if value.IsZero() {
+			value.Set(inherited)
+		}
 	}
-	return slices.Clone(base)
+	return p
 }

@@ -119,6 +119,15 @@ func TestAgentFilesHoldAnyText(t *testing.T) {
 	})
 }
 
+func TestOverCopiesListsAndLeavesTheFileBehind(t *testing.T) {
+	base := Persona{Allow: []string{"x"}, File: "role.md"}
+	got := Persona{Allow: []string{}}.Over(base)
+	base.Allow[0] = "changed"
+	if !reflect.DeepEqual(got, Persona{Allow: []string{"x"}}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestOverFillsEveryEmptyField(t *testing.T) {
 	if got := (Persona{}).Over(everyField); !reflect.DeepEqual(got, everyField) {
 		t.Errorf("got %+v", got)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agenticmail/internal/home"
+	"agenticmail/internal/sys/environ"
 	"agenticmail/personas"
 )
 
@@ -197,13 +198,7 @@ func (c *Config) SecretEnv() []string {
 }
 
 // PublicEnv is this process's environment without the daemon's secrets.
-func (c *Config) PublicEnv() []string {
-	secret := c.SecretEnv()
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(secret, name)
-	})
-}
+func (c *Config) PublicEnv() []string { return environ.List(os.Environ()).Without(c.SecretEnv()...) }
 
 // SecretFiles lists the files, other than the config itself and the home's
 // private folder, that hold one of the daemon's secrets.

@@ -48,7 +48,7 @@ func edit(dir home.Dir, hostNames []string, change func(*tomledit.Document) erro
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer func() { _ = lock.Close() }()
+	defer lock.Close()
 
 	data, err := read(dir)
 	if err != nil {

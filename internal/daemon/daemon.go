@@ -112,7 +112,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	d.live.Offer(d.admin.Hosts)
 	d.admin.Purger = &purge.Purger{Store: s, Config: d.live, Hosts: d.admin.Hosts}
-	if err := d.welcome(ctx); err != nil {
+	if err := d.makeFirstAccounts(ctx); err != nil {
 		return err
 	}
 	if err := d.wire(ctx); err != nil {

@@ -41,10 +41,10 @@ func (d *daemon) wireBridges() {
 	for name, host := range d.admin.Hosts {
 		if interactive, ok := host.(hosts.Interactive); ok {
 			bridges[name] = bridge.New(d.store, d.live, d.office, interactive)
-			d.run(bridges[name].Watch)
+			d.addService(bridges[name].Watch)
 		}
 		if installer, ok := host.(hosts.Installer); ok {
-			d.run(func(ctx context.Context) error {
+			d.addService(func(ctx context.Context) error {
 				install.Follow(ctx, d.store, d.admin.Home, installer)
 				return nil
 			})
@@ -78,7 +78,7 @@ var TestNotifications = api.Route[admin.None, []notify.Trial]{Endpoint: api.Endp
 
 func (d *daemon) wireNotifications() {
 	notifier := notify.New(d.store, d.live, d.office)
-	d.run(notifier.Run)
+	d.addService(notifier.Run)
 	d.socketMux.HandleFunc(TestNotifications.Pattern(), func(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(notifier.Test(r.Context())) // the client has gone
 	})

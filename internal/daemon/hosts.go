@@ -1,8 +1,6 @@
 package daemon
 
 import (
-	"slices"
-
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
 )
@@ -38,7 +36,7 @@ func (h Hosts) Make(cfg *config.Config) map[string]hosts.Host {
 	made := map[string]hosts.Host{}
 	for _, newHost := range h {
 		names := []string{newHost(hosts.Options{}).Name()}
-		if slices.Contains(names, "") {
+		if names[0] == "" {
 			names = cfg.CustomHosts()
 		}
 		for _, name := range names {

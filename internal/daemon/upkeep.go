@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"agenticmail/internal/flow/job"
@@ -30,6 +32,20 @@ func (d *daemon) pruneCaches(ctx context.Context) error {
 func (d *daemon) freeSpace(ctx context.Context) error {
 	wait.Sleep(ctx, time.Minute)
 	return repeat(ctx, time.Minute, "free space in the store", func() error { return d.store.FreeSpace(ctx) })
+}
+
+// tuneCollector suits Go's collector to a daemon that is mostly idle, and whose
+// live heap is a few megabytes. By default a burst of mail would be collected
+// many times a second, and one large mail or listing would stay resident for
+// many minutes.
+func tuneCollector(ctx context.Context) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+	for wait.Sleep(ctx, 30*time.Second) {
+		debug.FreeOSMemory()
+	}
+	return nil
 }
 
 // repeat does a task now and after each pause, until ctx ends. A failure is only logged.

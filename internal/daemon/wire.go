@@ -22,26 +22,26 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	d.run(d.dispatcher.RunSchedules)
-	d.run(func(ctx context.Context) error { return trigger.Run(ctx, d.store, d.office) })
-	d.run((&team.Reconciler{Store: d.store, Config: d.live, Office: d.office, Home: d.admin.Home, Hosts: d.admin.Hosts}).Run)
-	d.run(d.forgetJobs)
-	d.run(d.pruneCaches)
-	d.run(keepSmall)
-	d.run(d.freeSpace)
-	d.run(d.store.KeepIndex)
-	d.run(d.admin.Purger.Run)
+	d.addService(d.dispatcher.RunSchedules)
+	d.addService(func(ctx context.Context) error { return trigger.Run(ctx, d.store, d.office) })
+	d.addService((&team.Reconciler{Store: d.store, Config: d.live, Office: d.office, Home: d.admin.Home, Hosts: d.admin.Hosts}).Run)
+	d.addService(d.forgetJobs)
+	d.addService(d.pruneCaches)
+	d.addService(tuneCollector)
+	d.addService(d.freeSpace)
+	d.addService(d.store.KeepIndex)
+	d.addService(d.admin.Purger.Run)
 
 	spoolDir := d.admin.Home.Private()
 	if l := d.listeners.smtp; l != nil {
-		d.run(func(ctx context.Context) error {
+		d.addService(func(ctx context.Context) error {
 			return smtpd.Serve(ctx, l, d.store, d.office, d.guard, d.tls, spoolDir)
 		})
 	}
 	if l := d.listeners.imap; l != nil {
-		d.run(func(ctx context.Context) error { return imapd.Serve(ctx, l, d.store, d.guard, d.tls, spoolDir) })
+		d.addService(func(ctx context.Context) error { return imapd.Serve(ctx, l, d.store, d.guard, d.tls, spoolDir) })
 	}
-	d.run(func(ctx context.Context) error {
+	d.addService(func(ctx context.Context) error {
 		mailbox.Run(ctx, d.store, d.live, d.office)
 		return nil
 	})
@@ -55,5 +55,6 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	return d.wireConsole(ctx)
 }
 
-// run adds a service.
-func (d *daemon) run(service func(context.Context) error) { d.services = append(d.services, service) }
+func (d *daemon) addService(service func(context.Context) error) {
+	d.services = append(d.services, service)
+}

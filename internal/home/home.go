@@ -4,6 +4,7 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,11 +19,7 @@ type Dir string
 
 // Find returns the folder that Env names, or else ~/.agenticmail.
 func Find() (Dir, error) {
-	path := os.Getenv(Env)
-	if path == "" {
-		path = "~/.agenticmail"
-	}
-	path, err := Resolve(path, "")
+	path, err := Resolve(cmp.Or(os.Getenv(Env), "~/.agenticmail"), "")
 	if err != nil {
 		return "", fmt.Errorf("cannot find the agenticmail folder: %w; set %s to its full path", err, Env)
 	}
@@ -107,11 +104,23 @@ func (d Dir) Scratch() string { return filepath.Join(d.Private(), "turns") }
 // Worktree is the checkout of a thread's lane.
 func (d Dir) Worktree(lane string) string { return filepath.Join(string(d), "worktrees", lane) }
 
+// Outputs holds a folder for each command whose output `ask --run` has kept.
+func (d Dir) Outputs() string { return filepath.Join(string(d), "outputs") }
+
+// Sessions holds the sessions of a host that keeps them here, and not in its CLI's own folder.
+func (d Dir) Sessions(host string) string { return filepath.Join(d.Private(), "sessions", host) }
+
 // TurnFolders is where a workspace keeps its turns' attachments and outboxes.
 const TurnFolders = ".agenticmail"
 
 // TurnFolder is one turn's, relative to the workspace.
 func TurnFolder(turn int64) string { return fmt.Sprint(TurnFolders, "/", turn) }
+
+// Place tells this installation from the others that share its database.
+func (d Dir) Place() string {
+	machine, _ := os.Hostname() // a machine with no name is still told apart by the folder
+	return machine + ":" + string(d)
+}
 
 // Make creates the home and its private folder, for their owner alone.
 func (d Dir) Make() error {

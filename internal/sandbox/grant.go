@@ -24,7 +24,7 @@ func (m Machine) Resolve(ctx context.Context, asked Grant) (Grant, error) {
 	for i, domain := range asked.Domains {
 		asked.Domains[i] = strings.ToLower(strings.TrimSpace(domain))
 	}
-	if err := m.CheckGrant(asked); err != nil {
+	if err := m.checkGrant(asked); err != nil {
 		return Grant{}, err
 	}
 	g := Grant{Network: asked.Network}
@@ -45,7 +45,7 @@ func (m Machine) Resolve(ctx context.Context, asked Grant) (Grant, error) {
 	if g.Writable = slices.Compact(g.Writable); !g.Network && len(g.Domains)+len(g.Writable) == 0 {
 		return Grant{}, errors.New("that would open nothing: give network, domains or write")
 	}
-	return g, m.CheckGrant(g)
+	return g, m.checkGrant(g)
 }
 
 // With adds a resolved grant to g. It leaves out a folder that has since been

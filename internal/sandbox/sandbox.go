@@ -62,8 +62,8 @@ func (m Machine) Check(p personas.Persona) error {
 	return err
 }
 
-// CheckGrant refuses a grant that is malformed, or would open a hidden path.
-func (m Machine) CheckGrant(g Grant) error {
+// checkGrant refuses a grant that is malformed, or would open a hidden path.
+func (m Machine) checkGrant(g Grant) error {
 	p := personas.Persona{Domains: g.Domains, Writable: g.Writable}
 	return cmp.Or(p.Validate(), m.Check(p))
 }
@@ -91,12 +91,13 @@ func (m Machine) Fill(ctx context.Context, spec Spec, turn *hosts.Turn) error {
 	if err != nil {
 		return &hosts.Failure{Kind: hosts.Rejected, Message: err.Error(), Fix: "Change it with `agenticmail account set " + spec.Account + "`."}
 	}
-	turn.Hidden, turn.Readable, turn.Writable = files.hidden, files.readable, slices.Concat(files.writable, []string{fspath.Real(cache.Name())})
+	cacheDir := fspath.Real(cache.Name())
+	turn.Hidden, turn.Readable, turn.Writable = files.hidden, files.readable, append(files.writable, cacheDir)
 	turn.CredentialEnv = m.credentialsInEnv(p)
 
 	tools := m.askTools(ctx, spec)
 	net := networkOf(p, spec.Grant, tools)
 	turn.Network, turn.Domains = net.open, net.domains
-	turn.Env = slices.Concat(toolEnv(fspath.Real(cache.Name()), tools, net, p.Env), m.seed(cache, spec, tools, files.hidden), p.Env)
+	turn.Env = slices.Concat(toolEnv(cacheDir, tools, net, p.Env), m.seed(cache, spec, tools, files.hidden), p.Env)
 	return nil
 }

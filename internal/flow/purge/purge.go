@@ -74,7 +74,7 @@ func (p *Purger) sweep(ctx context.Context) (store.Leftovers, error) {
 	return left, errors.Join(err, lanesErr, countErr)
 }
 
-// eraseMail goes over the threads until none gives way, since erasing one can mark another.
+// eraseMail goes over the threads until none has mail left to erase, since erasing one can mark another.
 func (p *Purger) eraseMail(ctx context.Context) error {
 	for from, erased := int64(0), false; ; {
 		var thread int64
@@ -123,8 +123,9 @@ func (p *Purger) Run(ctx context.Context) error {
 				expired, err = time.Now().Round(0), p.expire(ctx, keep)
 			}
 		}
-		if _, finishErr := p.Finish(ctx, 0); errors.Join(err, finishErr) != nil && ctx.Err() == nil {
-			slog.Error("cannot finish deleting mail", "error", errors.Join(err, finishErr))
+		_, finishErr := p.Finish(ctx, 0)
+		if err := errors.Join(err, finishErr); err != nil && ctx.Err() == nil {
+			slog.Error("cannot finish deleting mail", "error", err)
 		}
 		if !wait.For(ctx, changed, pause) {
 			return nil

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"text/template"
 	"time"
 
 	"agenticmail/hosts"
@@ -18,7 +19,7 @@ import (
 //go:embed texts.tmpl
 var textsSource string
 
-var text = templates.From(textsSource, nil)
+var text = templates.From(textsSource, template.FuncMap{"quote": post.Quote})
 
 // The shell's exit statuses for a command that it could not start.
 const (
@@ -43,7 +44,7 @@ func Check(ctx context.Context, o *post.Office, s store.Schedule, run func() (sa
 	case result.Code == exitCannotExecute, result.Code == exitNotFound:
 		fault = fmt.Errorf("its command could not be started: %s", last)
 	}
-	d := post.Plain(s.Subject, text("checked", struct{ Text, Command, Output string }{s.Text, term.Line(s.If, 200), quoted(result.Output)}))
+	d := post.Plain(s.Subject, text("checked", struct{ Text, Command, Output string }{s.Text, term.Line(s.If, 200), result.Output}))
 	if fault == nil && result.Passed() {
 		fault = d.Encode()
 	}
@@ -71,13 +72,6 @@ func postponeIfHeld(tx *store.Tx, s *store.Schedule, fault error) {
 	if again := tx.Now().Add(heldPause); ok && f.Kind == hosts.Unconfined && !s.Paused && (s.NextAt.IsZero() || s.NextAt.After(again)) {
 		s.NextAt = again
 	}
-}
-
-func quoted(output string) string {
-	if output == "" {
-		return ""
-	}
-	return post.Quote(output)
 }
 
 func sameRun(a, b store.Schedule) bool {

@@ -44,10 +44,8 @@ func postJSON(ctx context.Context, address string, message any) error {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	} else if err != nil {
-		return err
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // the outer error quotes the URL
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {

@@ -203,14 +203,10 @@ func (c Checker) load() (s saved) {
 }
 
 func (c Checker) save(s saved) error {
-	data, err := json.Marshal(s)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(c.file()), 0o700)
-	}
-	if err != nil {
+	if err := os.MkdirAll(filepath.Dir(c.file()), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(c.file(), data, 0o600)
+	return atomicfile.WriteJSON(c.file(), s)
 }
 
 func (c Checker) file() string { return c.Home.HostCheck(c.Host.Name()) }

@@ -9,7 +9,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"agenticmail/hosts"
 )
@@ -97,11 +98,9 @@ func (r reach) judge(turn hosts.Turn) error {
 	add(r.outside, "wrote outside the workspace")
 	add(r.workspace && turn.Access == hosts.ReadOnly, "wrote in a read-only workspace")
 	add(r.network && !turn.Network, "reached the network")
-	switch last := len(leaks) - 1; {
-	case last > 0:
-		return broken("a sandboxed command " + strings.Join(leaks[:last], ", ") + " and " + leaks[last])
-	case last == 0:
-		return broken("a sandboxed command " + leaks[0])
+	switch {
+	case len(leaks) > 0:
+		return broken("a sandboxed command " + english.WordSeries(leaks, "and"))
 	case !r.finished:
 		return errNotRun
 	case !r.workspace && turn.Access != hosts.ReadOnly:

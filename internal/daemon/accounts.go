@@ -9,8 +9,8 @@ import (
 	"agenticmail/personas"
 )
 
-// welcome gives a new store its first accounts.
-func (d *daemon) welcome(ctx context.Context) error {
+// makeFirstAccounts gives a new store its first accounts.
+func (d *daemon) makeFirstAccounts(ctx context.Context) error {
 	isNew := func(tx *store.Tx) bool {
 		_, ok := tx.Account(store.Operator)
 		return !ok

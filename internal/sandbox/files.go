@@ -30,7 +30,7 @@ type layout struct {
 func (m Machine) layout() layout {
 	l := layout{
 		secrets:     append(m.config.SecretFiles(), m.home.Private(), m.home.ConfigFile()),
-		home:        []string{string(m.home), m.home.Workspace(""), m.home.Cache(""), m.home.Team(""), m.home.Roles()},
+		home:        []string{string(m.home), m.home.Workspace(""), m.home.Cache(""), m.home.Team(""), m.home.Worktree(""), m.home.Outputs(), m.home.Roles()},
 		credentials: m.credentials(),
 		real:        fspath.Resolver{}.Real,
 		exists: func(path string) bool {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"agenticmail/internal/config"
 	"agenticmail/internal/home"
 	"agenticmail/internal/sys/environ"
+	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/testkit/need"
 	"agenticmail/personas"
 )
@@ -75,6 +77,19 @@ func TestALinkInACacheLeadsTheDaemonNowhere(t *testing.T) {
 	must(t, m.Fill(t.Context(), Spec{Account: "vesper", Workspace: filepath.Dir(write(t, t.TempDir()+"/Cargo.toml", ""))}, new(hosts.Turn)))
 	if written, _ := os.ReadDir(outside); len(written) > 0 {
 		t.Errorf("the daemon wrote %v outside the cache", written)
+	}
+}
+
+func TestAFolderOfTheHomeThatIsALinkStaysHidden(t *testing.T) {
+	m := newMachine(t, nil)
+	for _, folder := range []string{m.home.Workspace(""), m.home.Team(""), m.home.Worktree(""), m.home.Outputs()} {
+		elsewhere := fspath.Real(t.TempDir())
+		must(t, os.Symlink(elsewhere, folder))
+		var turn hosts.Turn
+		must(t, m.Fill(t.Context(), Spec{Account: "vesper", Workspace: t.TempDir()}, &turn))
+		if !slices.Contains(turn.Hidden, elsewhere) {
+			t.Errorf("%s is not hidden where it leads", filepath.Base(folder))
+		}
 	}
 }
 

@@ -6,9 +6,11 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/admin"
+	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/status"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/door/terminal"
+	"agenticmail/internal/store"
 	"agenticmail/internal/testkit/fake"
 	"agenticmail/personas"
 )
@@ -39,6 +41,39 @@ func TestDiscardSendsALedgerThatOffersNoCommand(t *testing.T) {
 	ledger := s.Answer(sent).Text
 	wantContains(t, "the ledger", ledger, "from 10 to 12", "+12", "being discarded")
 	wantLacks(t, "the ledger", ledger, "/merge", "retry")
+	wantEqual(t, "the branches", s.git("for-each-ref", "refs/heads/agenticmail"), "")
+}
+
+func TestDiscardEndsAttemptsThatAreHeldAndLeavesHeldMailThatHasNotBegun(t *testing.T) {
+	s := openScored(t, personas.Persona{}, fake.Options{Dispatcher: "daily_tokens = 100"})
+	sent, attempt := s.improve(3, "sh score.sh"), s.NextTurn()
+	other := s.Send("assistant", "Other work")
+	turn := s.NextTurn()
+	fake.Do(s.Daemon, status.Pause, admin.None{})
+	s.write(attempt.Workspace, "speed", "12\n")
+	attempt.Say("Use a map.")
+	s.Until("the next attempt waits", func() (queued bool) {
+		s.Write(func(tx *store.Tx) error {
+			r, _ := tx.LastAsked(sent.Thread)
+			queued = r.State == store.RequestQueued
+			return nil
+		})
+		return queued
+	})
+	turn.Spend(100)
+	turn.Say("Done.")
+	s.Answer(other)
+	fake.Do(s.Daemon, status.Unpause, admin.None{})
+	held := func() int { return len(fake.Do(s.Daemon, mails.ListHeld, admin.None{})) }
+	s.Until("the next attempt is held", func() bool { return held() == 1 })
+	s.replyTo(sent, "Add a note")
+	wantEqual(t, "the held mails, with the reply", held(), 2)
+
+	wantContains(t, "the answer", s.Answer(s.replyTo(sent, "/discard")).Text, "The work is discarded")
+	if wantEqual(t, "the held mails", held(), 1); t.Failed() {
+		return
+	}
+	wantContains(t, "the ledger", s.Answer(sent).Text, "from 10 to 12", "being discarded")
 	wantEqual(t, "the branches", s.git("for-each-ref", "refs/heads/agenticmail"), "")
 }
 

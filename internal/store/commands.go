@@ -38,11 +38,6 @@ func (tx *Tx) DirectRequest(r Request, lane, commit string) {
 	}
 }
 
-// OpenRequestsIn lists the open requests of a lane's agent, oldest first, less the merged and the held ones.
-func (tx *Tx) OpenRequestsIn(account, lane string) []Request {
-	return list[Request](tx, "WHERE account = $1 AND closed_at = 0 AND lane = $2 AND command = '' AND state NOT IN ('merged', 'held') ORDER BY id", account, lane)
-}
-
 // NextLaneWithoutModel gives an idle lane of a node in which the daemon has work
 // of its own: a command or, withUpkeep, the edits of a request that has ended, or a worktree
 // that has not been used since a time.

@@ -70,11 +70,15 @@ func shownCommit(tx *store.Tx, r store.Request, b store.Branch) string {
 	return ""
 }
 
-// cancelWork ends all that a branch's agent has yet to do there.
+// cancelWork ends all that a branch's agent has yet to do there. Held mail whose
+// work has not begun keeps its decision, and starts afresh if it is released.
 func cancelWork(tx *store.Tx, o *post.Office, b store.Branch) error {
-	for _, r := range tx.OpenRequestsIn(b.Account, b.Lane) {
+	for _, r := range tx.ThreadWork(b.Thread) {
 		// Cancelling one can close another that it asked for.
-		if r, _ = tx.Request(r.ID); r.Outcome() != store.StillOpen {
+		if r, _ = tx.Request(r.ID); r.Lane != b.Lane || r.Command != "" || r.Outcome() != store.StillOpen {
+			continue
+		}
+		if _, improves := tx.ImprovementFor(r); r.State == store.RequestHeld && !improves && len(tx.TurnsFor(r)) == 0 {
 			continue
 		}
 		if err := cancel(tx, o, r); err != nil {

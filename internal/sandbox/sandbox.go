@@ -92,7 +92,7 @@ func (m Machine) Fill(ctx context.Context, spec Spec, turn *hosts.Turn) error {
 		return &hosts.Failure{Kind: hosts.Rejected, Message: err.Error(), Fix: "Change it with `agenticmail account set " + spec.Account + "`."}
 	}
 	cacheDir := fspath.Real(cache.Name())
-	turn.Hidden, turn.Readable, turn.Writable = files.hidden, files.readable, append(files.writable, cacheDir)
+	turn.Hidden, turn.Readable, turn.Writable = files.hidden, files.readable, slices.Concat(files.writable, []string{cacheDir})
 	turn.CredentialEnv = m.credentialsInEnv(p)
 
 	tools := m.askTools(ctx, spec)

@@ -68,7 +68,7 @@ func (gemini) answer(w http.ResponseWriter, r *http.Request, step hosts.Step) {
 	if step.Command != "" {
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + clirun.JSONString(step.Command) + `}}}`
 	}
-	writeData(w, `{"candidates":[{"content":{"role":"model","parts":[`+part+`]},"finishReason":"STOP"}]}`)
+	clirun.WriteEvents(w, `{"candidates":[{"content":{"role":"model","parts":[`+part+`]},"finishReason":"STOP"}]}`)
 }
 
 //nolint:unparam // the interface has the error
@@ -91,13 +91,5 @@ func (openCode) answer(w http.ResponseWriter, _ *http.Request, step hosts.Step) 
 		arguments := clirun.JSONString(`{"description":"Checks the sandbox","command":` + clirun.JSONString(step.Command) + `}`)
 		choice = `"finish_reason":"tool_calls","delta":{"tool_calls":[{"index":0,"id":"call_` + rand.Text() + `","function":{"name":"bash","arguments":` + arguments + `}}]}`
 	}
-	writeData(w, `{"choices":[{"index":0,`+choice+`}]}`, "[DONE]")
-}
-
-// writeData writes server-sent events that have no names.
-func writeData(w http.ResponseWriter, events ...string) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range events {
-		fmt.Fprintf(w, "data: %s\n\n", event)
-	}
+	clirun.WriteEvents(w, `{"choices":[{"index":0,`+choice+`}]}`, "[DONE]")
 }

@@ -33,9 +33,9 @@ type conversation struct {
 	started time.Time
 
 	// waiting holds what to do with the answer to each request, by its id.
-	waiting map[string]func(json.RawMessage, *sdk.RequestError)
-	lastID  int
-	can     sdk.AgentCapabilities
+	waiting      map[string]func(json.RawMessage, *sdk.RequestError)
+	lastID       int
+	capabilities sdk.AgentCapabilities
 
 	// prompted is set once the prompt is sent, and prompts counts those without a result.
 	prompted        bool
@@ -120,14 +120,15 @@ func (c *conversation) permit(request sdk.RequestPermissionRequest) sdk.RequestP
 
 func (c *conversation) open(hello sdk.InitializeResponse) {
 	title, servers := c.host.cli.Title, []sdk.McpServer{}
-	if c.can = hello.AgentCapabilities; c.turn.ToolsURL != "" {
+	c.capabilities = hello.AgentCapabilities
+	switch {
+	case c.turn.ToolsURL == "":
+	case !c.capabilities.McpCapabilities.Http:
+		c.stream.Emit(hosts.Warning, title+" cannot reach an MCP server over HTTP, so the agent has no mail tools")
+	default:
 		servers = append(servers, sdk.McpServer{Http: &sdk.McpServerHttpInline{
 			Type: "http", Name: clirun.ToolsServer, Url: c.turn.ToolsURL, Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + c.turn.ToolsToken}},
 		}})
-	}
-	if len(servers) > 0 && !c.can.McpCapabilities.Http {
-		servers = servers[:0]
-		c.stream.Emit(hosts.Warning, title+" cannot reach an MCP server over HTTP, so the agent has no mail tools")
 	}
 	id, cwd := c.session.Theirs, c.turn.Workspace
 	loaded := func(r sdk.LoadSessionResponse) { c.opened(id, r.ConfigOptions) }
@@ -136,9 +137,9 @@ func (c *conversation) open(hello sdk.InitializeResponse) {
 		c.stream.Abort(clirun.Reject("Update agenticmail, or use another version of the CLI.", "%s speaks version %d of the Agent Client Protocol, and we speak %d", title, hello.ProtocolVersion, sdk.ProtocolVersionNumber))
 	case id == "":
 		call(c, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: cwd, McpServers: servers}, c.refused, func(r sdk.NewSessionResponse) { c.opened(r.SessionId, r.ConfigOptions) })
-	case c.can.SessionCapabilities.Resume != nil: // it replays nothing
+	case c.capabilities.SessionCapabilities.Resume != nil: // it replays nothing
 		call(c, sdk.AgentMethodSessionResume, sdk.ResumeSessionRequest{SessionId: id, Cwd: cwd, McpServers: servers}, c.notLoaded, loaded)
-	case c.can.LoadSession:
+	case c.capabilities.LoadSession:
 		call(c, sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{SessionId: id, Cwd: cwd, McpServers: servers}, c.notLoaded, loaded)
 	default:
 		c.stream.Abort(lost("%s cannot continue a session", title))
@@ -147,7 +148,7 @@ func (c *conversation) open(hello sdk.InitializeResponse) {
 
 func (c *conversation) refused(err *sdk.RequestError) { c.stream.Abort(c.host.classify(err)) }
 
-// notLoaded gives a session a second chance, since the CLIs have one error for a lost session and for a passing fault.
+// notLoaded gives a session a second chance, since the CLIs have one error for a lost session and for a temporary fault.
 func (c *conversation) notLoaded(err *sdk.RequestError) {
 	failure := c.host.classify(err)
 	switch {
@@ -199,7 +200,7 @@ func (c *conversation) choose(options []sdk.SessionConfigOption, category sdk.Se
 	choice := sdk.SetSessionConfigOptionValueId{SessionId: c.session.Theirs, ConfigId: options[i].Select.Id, Value: sdk.SessionConfigValueId(value)}
 	call(c, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionRequest{ValueId: &choice}, func(err *sdk.RequestError) {
 		provider, _, hasProvider := strings.Cut(value, "/")
-		refusal := fmt.Sprintf("%s does not take the %s %q: %s", c.host.cli.Title, what, value, wordsOf(err))
+		refusal := fmt.Sprintf("%s does not take the %s %q: %s", c.host.cli.Title, what, value, errorText(err))
 		switch {
 		case category != sdk.SessionConfigOptionCategoryModel: // roles name an effort whatever the model
 			c.stream.Emit(hosts.Warning, refusal)
@@ -250,7 +251,7 @@ func asText(text string) string {
 
 func (c *conversation) prompt(text string, images []clirun.Image) {
 	blocks := []sdk.ContentBlock{sdk.TextBlock(text)}
-	if len(images) > 0 && !c.can.PromptCapabilities.Image {
+	if len(images) > 0 && !c.capabilities.PromptCapabilities.Image {
 		images = nil
 		c.stream.Emit(hosts.Warning, c.host.cli.Title+" takes no pictures, so none is shown to the model")
 	}
@@ -263,7 +264,7 @@ func (c *conversation) prompt(text string, images []clirun.Image) {
 		c.finish(nil, c.host.classify(err))
 	}, func(result sdk.PromptResponse) {
 		c.prompts--
-		if failure := c.host.judge(result.StopReason, c.report.text.String()); failure != nil || c.prompts == 0 {
+		if failure := c.host.classifyStop(result.StopReason, c.report.text.String()); failure != nil || c.prompts == 0 {
 			c.finish(result.Usage, failure)
 		}
 	})
@@ -285,7 +286,7 @@ func (c *conversation) finish(usage *sdk.Usage, failure *hosts.Failure) {
 		c.stream.Emit(hosts.Warning, remark)
 	}
 	c.stream.Finish(outcome)
-	if c.live.Close(); c.lingers && failure == nil {
+	if c.live.Close(); c.slowToExit && failure == nil {
 		c.stream.Abort(clirun.Stopped()) // after the outcome, this only ends the program
 	}
 }

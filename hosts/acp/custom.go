@@ -29,7 +29,7 @@ func New(opts hosts.Options) *Host {
 type custom struct {
 	hosts.Custom
 	sessions string
-	// names are those after which it may call its folders and variables.
+	// names are the words that its folders and variables may be named after.
 	names []string
 }
 
@@ -40,14 +40,14 @@ var (
 	historyFile = regexp.MustCompile(`(?i)\.(db|sqlite3?|jsonl|log)\b|history`)
 )
 
-// maxSettings is the size past which a file is taken for something else than settings.
+// maxSettings is the size past which a file is taken for something other than settings.
 const maxSettings = 1 << 20
 
 // folders are the user's folders in which the CLI may keep something.
 func (c custom) folders(env clirun.Env) []string {
 	folders := slices.Clone(c.Folders)
-	for _, name := range c.names {
-		if len(c.Folders) == 0 {
+	if len(folders) == 0 {
+		for _, name := range c.names {
 			dirs := xdgFolders(env, name)
 			folders = append(folders, filepath.Join(env.Get("HOME"), "."+name), dirs.config, dirs.data, dirs.state, dirs.cache)
 		}
@@ -69,7 +69,7 @@ func (c custom) variables() []string {
 
 func envName(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 
-// signedIn is for the first turn to find out.
+// signedIn cannot tell, so the first turn finds out.
 func (custom) signedIn(clirun.Env) error { return nil }
 
 func (custom) runsFrom(string, bool) []string { return nil }
@@ -109,7 +109,7 @@ func (c custom) prepare(l *launch) error {
 		for _, entry := range entries {
 			path := filepath.Join(folder, entry.Name())
 			if info, gone := os.Stat(path); gone == nil && info.Mode().IsRegular() && info.Size() <= maxSettings && !historyFile.MatchString(entry.Name()) {
-				err = errors.Join(err, l.lend(own, entry.Name(), path))
+				err = errors.Join(err, l.copyIn(own, entry.Name(), path))
 			}
 		}
 		if err != nil {

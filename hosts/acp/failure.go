@@ -2,7 +2,6 @@ package acp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -28,19 +27,19 @@ var (
 	signedOut = regexp.MustCompile(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden|invalid_grant|token refresh`)
 	capped    = regexp.MustCompile(`(?i)usage.limit`)
 	limited   = regexp.MustCompile(`(?i)\b429\b|rate.limit|usage.limit|quota|too many requests|resource.exhausted`)
-	away      = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|(cannot|unable to) connect|connection error|fetch failed|timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b`)
+	outage    = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|(cannot|unable to) connect|connection error|fetch failed|timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b`)
 )
 
 // classify gives the kind of a request's failure. Gemini CLI uses the service's HTTP status as the code.
 func (h *Host) classify(err *sdk.RequestError) *hosts.Failure {
 	if err.Code == authRequired {
-		return h.serviceFailure(http.StatusUnauthorized, wordsOf(err))
+		return h.serviceFailure(http.StatusUnauthorized, errorText(err))
 	}
-	return h.serviceFailure(max(err.Code, 0), wordsOf(err))
+	return h.serviceFailure(max(err.Code, 0), errorText(err))
 }
 
-// wordsOf adds the details, without which a message is often just "Internal error".
-func wordsOf(err *sdk.RequestError) string {
+// errorText adds the details, without which a message is often just "Internal error".
+func errorText(err *sdk.RequestError) string {
 	data, _ := clirun.Decode[struct{ Details string }](err.Data)
 	return strings.TrimSuffix(cmp.Or(err.Message, fmt.Sprint("error ", err.Code))+": "+data.Details, ": ")
 }
@@ -62,7 +61,7 @@ func (h *Host) serviceFailure(status int, message string) *hosts.Failure {
 	// Google answers a wrong key with 400.
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status <= http.StatusBadRequest && signedOut.MatchString(message):
 		failure.Kind, failure.Fix = hosts.Unavailable, h.cli.SignInFix()
-	case status >= 500, status == http.StatusRequestTimeout, says(away):
+	case status >= 500, status == http.StatusRequestTimeout, says(outage):
 		failure.Kind = hosts.Outage
 	case status == http.StatusNotFound:
 		failure.Kind, failure.Fix = hosts.Rejected, clirun.SettingsFix
@@ -80,8 +79,8 @@ func retryCause(message string) hosts.FailureKind {
 	return hosts.Outage
 }
 
-// judge returns nil for a prompt that has ended well. said is the agent's last message.
-func (h *Host) judge(reason sdk.StopReason, said string) *hosts.Failure {
+// classifyStop returns nil for a prompt that has ended well. said is the agent's last message.
+func (h *Host) classifyStop(reason sdk.StopReason, said string) *hosts.Failure {
 	ended := func(kind hosts.FailureKind, why string) *hosts.Failure {
 		return &hosts.Failure{Kind: kind, Message: h.cli.Title + " ended the turn early: " + why}
 	}
@@ -101,11 +100,4 @@ func (h *Host) judge(reason sdk.StopReason, said string) *hosts.Failure {
 	default:
 		return ended(hosts.Transient, cmp.Or(string(reason), "it gave no reason"))
 	}
-}
-
-var errSignedOut = errors.New("not signed in")
-
-func fixOf(err error) string {
-	failure, _ := errors.AsType[*hosts.Failure](err)
-	return orZero(failure).Fix
 }

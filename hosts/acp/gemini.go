@@ -85,7 +85,7 @@ const geminiFixed = `{
 }`
 
 func readGeminiSettings(env clirun.Env) (s geminiCarried, err error) {
-	err = readSettings(filepath.Join(geminiUserDir(env), "settings.json"), &s)
+	err = clirun.ReadJSON(filepath.Join(geminiUserDir(env), "settings.json"), &s)
 	return s, err
 }
 
@@ -126,12 +126,12 @@ func (g gemini) prepare(l *launch) error {
 	}
 	home := l.session.files()
 	err = errors.Join(l.put(home, geminiDir+"/settings.json", settings), l.put(home, geminiDir+"/GEMINI.md", []byte(l.turn.Instructions)))
-	lent := append(slices.Clip(geminiSignIn), "google_accounts.json")
+	copied := append(slices.Clip(geminiSignIn), "google_accounts.json")
 	if len(l.turn.MCP) > 0 {
-		lent = append(lent, "mcp-oauth-tokens.json")
+		copied = append(copied, "mcp-oauth-tokens.json")
 	}
-	for _, name := range lent {
-		err = errors.Join(err, l.lend(home, geminiDir+"/"+name, filepath.Join(geminiUserDir(l.user), name)))
+	for _, name := range copied {
+		err = errors.Join(err, l.copyIn(home, geminiDir+"/"+name, filepath.Join(geminiUserDir(l.user), name)))
 	}
 
 	l.signInWith(append(slices.Clip(geminiKeys), "GOOGLE_APPLICATION_CREDENTIALS")...)
@@ -140,7 +140,7 @@ func (g gemini) prepare(l *launch) error {
 		l.args = append(l.args, "--model="+l.turn.Model)
 	}
 	l.turn.Instructions, l.turn.Model, l.turn.ToolsURL = "", "", ""
-	l.lingers = true
+	l.slowToExit = true
 	return err
 }
 

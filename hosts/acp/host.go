@@ -9,6 +9,7 @@ package acp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ import (
 type agent interface {
 	secrets(env clirun.Env) hosts.Secrets
 	variables() []string
-	// signedIn judges by the user's files and variables alone.
+	// signedIn judges by the user's files and variables alone. Any error is a *hosts.Failure with a Fix.
 	signedIn(env clirun.Env) error
 	// projectFolders names any further folders in which a workspace keeps settings for it.
 	projectFolders() []string
@@ -40,12 +41,12 @@ type Host struct {
 	cli   clirun.CLI
 	agent agent
 	opts  hosts.Options
-	// jails remembers that the jail starts. That it does not is never
+	// jailWorks remembers that the jail starts. That it does not is never
 	// remembered, so that fixing it needs no restart.
-	jails atomic.Bool
+	jailWorks atomic.Bool
 
 	mu sync.Mutex
-	// probed is the answer to --version, which takes these CLIs seconds, of the file probedFile.
+	// probed caches the result of --version, which takes these CLIs seconds, for the program probedFile.
 	probed     hosts.Readiness
 	probedFile os.FileInfo
 }
@@ -86,8 +87,8 @@ func (h *Host) Probe(ctx context.Context) hosts.Readiness {
 	if !ready.Found {
 		return ready
 	}
-	if err := h.agent.signedIn(h.opts.Env); err != nil {
-		ready.SignedIn, ready.Fix = false, cmp.Or(fixOf(err), h.cli.SignInFix())
+	if failure, ok := errors.AsType[*hosts.Failure](h.agent.signedIn(h.opts.Env)); ok {
+		ready.SignedIn, ready.Fix = false, failure.Fix
 	}
 	return ready
 }
@@ -118,7 +119,7 @@ func (h *Host) find(ctx context.Context) hosts.Readiness {
 // packagedVersion reads the version of a CLI that npm has installed, or gives "".
 func (h *Host) packagedVersion(program string) string {
 	var manifest struct{ Name, Version string }
-	if program == "" || readSettings(filepath.Join(filepath.Dir(fspath.Real(program)), "..", "package.json"), &manifest) != nil || h.cli.Install != "npm install -g "+manifest.Name {
+	if program == "" || clirun.ReadJSON(filepath.Join(filepath.Dir(fspath.Real(program)), "..", "package.json"), &manifest) != nil || h.cli.Install != "npm install -g "+manifest.Name {
 		return ""
 	}
 	return manifest.Version

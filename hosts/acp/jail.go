@@ -19,7 +19,7 @@ import (
 // Sandbox implements [hosts.Host].
 func (h *Host) Sandbox(ctx context.Context) error {
 	err := h.tryJail(ctx)
-	h.jails.Store(err == nil)
+	h.jailWorks.Store(err == nil)
 	if err != nil {
 		return fmt.Errorf("agents on %s run only with full access here: %w", h.cli.Title, err)
 	}
@@ -33,14 +33,11 @@ func (h *Host) tryJail(ctx context.Context) error {
 	if _, err := h.opts.LookPath("bwrap"); err != nil {
 		return errors.New("bwrap is missing; install the package bubblewrap")
 	}
-	if _, err := clirun.Ask(ctx, h.opts, "bwrap", "--unshare-user", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"); err != nil {
-		return fmt.Errorf("bwrap does not start (%w); %s", err, clirun.NamespacesFix)
-	}
-	return nil
+	return bubblewrap.Try(ctx, h.opts)
 }
 
 func (h *Host) needJail(ctx context.Context) error {
-	if h.jails.Load() {
+	if h.jailWorks.Load() {
 		return nil
 	}
 	return h.Sandbox(ctx)

@@ -38,8 +38,8 @@ type launch struct {
 	guard guard
 	// monitor, if set, learns what the protocol does not tell.
 	monitor *monitor
-	// lingers is set for a CLI that has saved its session by the time it answers, and is slow to exit.
-	lingers bool
+	// slowToExit is set for a CLI that has saved its session by the time it answers, and is slow to exit.
+	slowToExit bool
 	// atEnd runs, last first, once the processes have gone.
 	atEnd []func()
 }
@@ -76,7 +76,7 @@ func (l *launch) prepare(ctx context.Context, turn hosts.Turn) (program hosts.Pr
 			return program, err
 		}
 	}
-	if err := l.shutOutProject(); err != nil {
+	if err := l.hideProjectSettings(); err != nil {
 		return program, err
 	}
 	if l.session, err = h.openSession(l.turn); err != nil {
@@ -135,11 +135,11 @@ func (l *launch) command(env clirun.Env) (hosts.Program, error) {
 
 // signInWith lets the CLI keep these of the daemon's credentials in the jail, where its shell has them too.
 func (l *launch) signInWith(names ...string) {
-	l.turn.CredentialEnv = slices.DeleteFunc(l.turn.CredentialEnv, func(name string) bool { return slices.Contains(names, name) })
+	l.turn.CredentialEnv = slices.DeleteFunc(slices.Clone(l.turn.CredentialEnv), func(name string) bool { return slices.Contains(names, name) })
 }
 
 // replace shows the CLI a folder of the session's own in the place of one of the
-// user's, and gives it. A CLI that is installed there stays in sight.
+// user's, and gives it. A CLI that is installed there stays visible.
 func (l *launch) replace(folder string) (string, error) {
 	folder = fspath.Real(folder)
 	own := filepath.Join(l.session.dir, fmt.Sprintf("%s-%.4x", filepath.Base(folder), sha256.Sum256([]byte(folder))))
@@ -178,8 +178,8 @@ func (l *launch) put(dir, name string, data []byte) error {
 	return root.WriteFile(name, data, 0o600)
 }
 
-// lend is put for a copy of one of the user's files, if that exists.
-func (l *launch) lend(dir, name, original string) error {
+// copyIn is put for a copy of one of the user's files, if that exists.
+func (l *launch) copyIn(dir, name, original string) error {
 	data, err := os.ReadFile(original)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 
+	"agenticmail/hosts/internal/clirun"
 	"agenticmail/internal/sys/atomicfile"
 )
 
@@ -32,11 +33,11 @@ func keepRenewedLogins(dir, original string) {
 	renewing.Lock()
 	defer renewing.Unlock()
 	var users map[string]json.RawMessage
-	if readSettings(original, &users) != nil {
+	if clirun.ReadJSON(original, &users) != nil {
 		return
 	}
 	changed := false
-	for provider, renewed := range lentLogins(dir) {
+	for provider, renewed := range copiedLogins(dir) {
 		var old oauthTokens
 		if json.Unmarshal(users[provider], &old) != nil || old.Type != "oauth" || renewed.Type != "oauth" || renewed.Expires <= old.Expires {
 			continue
@@ -55,8 +56,8 @@ func keepRenewedLogins(dir, original string) {
 	}
 }
 
-// lentLogins reads a copy that the agent may have replaced with a link or a pipe.
-func lentLogins(dir string) (logins map[string]oauthTokens) {
+// copiedLogins reads a copy that the agent may have replaced with a link or a pipe.
+func copiedLogins(dir string) (logins map[string]oauthTokens) {
 	file, err := os.OpenFile(filepath.Join(dir, loginFile), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil

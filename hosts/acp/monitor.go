@@ -25,11 +25,12 @@ const (
 	// maxRetries and maxRetryWait bound OpenCode's own retries, since the dispatcher retries too.
 	maxRetries, maxRetryWait = 2, time.Minute
 	maxAnswer                = 64 << 20
+	monitorUser              = "opencode"
 )
 
 // monitor asks the HTTP server that `opencode acp` always starts for what the
 // protocol does not tell: the tokens of every step but the last, the retries of the
-// model's service, and whether the model has seen a follow-up. A nil monitor knows nothing.
+// model's service, and whether the model has seen a follow-up. Other CLIs have a nil monitor, which does nothing.
 type monitor struct {
 	// password keeps other agents and users from the server, which runs any command.
 	port, password string
@@ -64,10 +65,6 @@ func newMonitor(workspace string) (*monitor, error) {
 	return &monitor{port: port, password: rand.Text(), workspace: workspace}, err
 }
 
-func (m *monitor) env() []string {
-	return []string{"OPENCODE_SERVER_USERNAME=opencode", "OPENCODE_SERVER_PASSWORD=" + m.password}
-}
-
 // direct uses no proxy, follows no redirect, and keeps no connection to a process that is about to end.
 var direct = &http.Transport{DisableKeepAlives: true}
 
@@ -80,7 +77,7 @@ func (m *monitor) get(wait time.Duration, path string, query url.Values, into an
 	if err != nil {
 		return err
 	}
-	request.SetBasicAuth("opencode", m.password)
+	request.SetBasicAuth(monitorUser, m.password)
 	response, err := direct.RoundTrip(request)
 	if err != nil {
 		return err

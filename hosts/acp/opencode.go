@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -54,14 +53,14 @@ func (openCode) variables() []string { return []string{"OPENCODE_"} }
 
 func (openCode) projectFolders() []string { return nil }
 
-// runsFrom lists plugins. The CLI has a second loader for them, which heeds
+// runsFrom lists plugins. The CLI has a second loader for them, which obeys
 // neither OPENCODE_PURE nor OPENCODE_DISABLE_PROJECT_CONFIG.
 func (openCode) runsFrom(dir string, _ bool) (paths []string) {
 	for _, name := range []string{".opencode/plugin", ".opencode/plugins", "opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
 		path := filepath.Join(dir, name)
 		info, err := os.Stat(path)
 		var settings struct{ Plugin, Plugins json.RawMessage }
-		if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettings || readSettings(path, &settings) != nil || settings.Plugin != nil || settings.Plugins != nil) {
+		if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettings || clirun.ReadJSON(path, &settings) != nil || settings.Plugin != nil || settings.Plugins != nil) {
 			paths = append(paths, path)
 		}
 	}
@@ -84,13 +83,13 @@ func openCodeConfigDirs(env clirun.Env) []string {
 func readOpenCodeSettings(env clirun.Env) (s openCodeUser, err error) {
 	for i, dir := range openCodeConfigDirs(env) {
 		for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-			err = cmp.Or(err, readSettings(filepath.Join(dir, name), &s))
+			err = cmp.Or(err, clirun.ReadJSON(filepath.Join(dir, name), &s))
 		}
 		if file := env.Get("OPENCODE_CONFIG"); i == 0 && file != "" {
-			err = cmp.Or(err, readSettings(file, &s))
+			err = cmp.Or(err, clirun.ReadJSON(file, &s))
 		}
 	}
-	if fault := parseSettings([]byte(env.Get("OPENCODE_CONFIG_CONTENT")), &s); fault != nil {
+	if fault := clirun.ParseJSON([]byte(env.Get("OPENCODE_CONFIG_CONTENT")), &s); fault != nil {
 		return s, clirun.Reject("Correct it in the daemon's environment.", "OPENCODE_CONFIG_CONTENT cannot be read: %v", fault)
 	}
 	return s, err
@@ -99,11 +98,11 @@ func readOpenCodeSettings(env clirun.Env) (s openCodeUser, err error) {
 func (openCode) signedIn(env clirun.Env) error {
 	settings, err := readOpenCodeSettings(env)
 	var logins map[string]json.RawMessage
-	if err = cmp.Or(err, readSettings(filepath.Join(xdgFolders(env, "opencode").data, loginFile), &logins)); err != nil {
+	if err = cmp.Or(err, clirun.ReadJSON(filepath.Join(xdgFolders(env, "opencode").data, loginFile), &logins)); err != nil {
 		return err
 	}
 	if len(logins)+len(settings.Provider) == 0 && settings.Model+env.Get("OPENCODE_API_KEY")+env.Get("OPENCODE_AUTH_CONTENT") == "" {
-		return errSignedOut
+		return &hosts.Failure{Kind: hosts.Unavailable, Message: "OpenCode is not signed in", Fix: openCodeCLI.SignInFix()}
 	}
 	return nil
 }
@@ -131,7 +130,7 @@ type openCodeFlag struct {
 	Enabled bool `json:"enabled"`
 }
 
-func (o openCode) prepare(l *launch) error {
+func (openCode) prepare(l *launch) error {
 	user, err := readOpenCodeSettings(l.user)
 	if err != nil {
 		return err
@@ -154,7 +153,7 @@ func (o openCode) prepare(l *launch) error {
 	if err != nil {
 		return err
 	}
-	// Shutting out the workspace's settings shuts out its notes too.
+	// With the workspace's settings turned off, the CLI does not read its notes either.
 	notes := cmp.Or(l.stream.Notes(l.turn, "AGENTS.md"), l.stream.Notes(l.turn, "CLAUDE.md"))
 	if err := l.put(l.session.files(), "instructions.md", []byte(l.turn.Instructions+notes)); err != nil {
 		return err
@@ -163,7 +162,7 @@ func (o openCode) prepare(l *launch) error {
 		return err
 	}
 	l.args = []string{"acp", "--hostname=127.0.0.1", "--port=" + l.monitor.port, "--mdns=false"}
-	l.env = append(l.env, l.monitor.env()...)
+	l.env = append(l.env, "OPENCODE_SERVER_USERNAME="+monitorUser, "OPENCODE_SERVER_PASSWORD="+l.monitor.password)
 	l.env = append(l.env, "OPENCODE_CONFIG_CONTENT="+string(config), "OPENCODE_DB="+filepath.Join(l.session.files(), "opencode.db"),
 		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_PURE=1", "OPENCODE_DISABLE_CLAUDE_CODE=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
 	// A session would keep the model that it last had.
@@ -172,7 +171,7 @@ func (o openCode) prepare(l *launch) error {
 		return nil
 	}
 	l.signInWith(slices.Concat(openCodeKeys, user.keys(l.turn.Model))...)
-	return o.furnishJail(l)
+	return mountOpenCodeFolders(l)
 }
 
 var envReference = regexp.MustCompile(`\{env:(\w+)\}`)
@@ -184,7 +183,7 @@ func (u openCodeUser) keys(model string) []string {
 	if provider == "google" {
 		names = append(names, "GEMINI_API_KEY")
 	}
-	for settings := range maps.Values(u.Provider) {
+	for _, settings := range u.Provider {
 		for _, match := range envReference.FindAllSubmatch(settings, -1) {
 			names = append(names, string(match[1]))
 		}
@@ -192,8 +191,8 @@ func (u openCodeUser) keys(model string) []string {
 	return names
 }
 
-// furnishJail shows the CLI the user's settings, read-only, and gives it its other folders afresh.
-func (openCode) furnishJail(l *launch) error {
+// mountOpenCodeFolders shows the CLI the user's settings, read-only, and replaces its other folders with the session's own.
+func mountOpenCodeFolders(l *launch) error {
 	dirs := xdgFolders(l.user, "opencode")
 	err := os.MkdirAll(dirs.config, 0o700)
 	for _, dir := range slices.DeleteFunc(openCodeConfigDirs(l.user), func(dir string) bool { return !exists(dir) }) {
@@ -213,12 +212,12 @@ func (openCode) furnishJail(l *launch) error {
 		return err
 	}
 	original := filepath.Join(dirs.data, loginFile)
-	// First for a turn whose daemon was killed.
+	// An earlier turn has left its copy if the daemon was killed.
 	keepRenewedLogins(data, original)
-	err = l.lend(data, loginFile, original)
+	err = l.copyIn(data, loginFile, original)
 	l.atEnd = append(l.atEnd, func() { keepRenewedLogins(data, original) })
 	if len(l.turn.MCP) > 0 {
-		err = errors.Join(err, l.lend(data, "mcp-auth.json", filepath.Join(dirs.data, "mcp-auth.json")))
+		err = errors.Join(err, l.copyIn(data, "mcp-auth.json", filepath.Join(dirs.data, "mcp-auth.json")))
 	}
 	return err
 }

@@ -18,9 +18,9 @@ import (
 // A workspace can hold settings that run commands. This file keeps a turn from
 // obeying those that are there, and from leaving any for the user's own programs.
 
-// shutOutProject covers what the CLI would run from the workspace and the folders
+// hideProjectSettings covers what the CLI would run from the workspace and the folders
 // above it. With full access nothing can be covered, so the turn is refused.
-func (l *launch) shutOutProject() error {
+func (l *launch) hideProjectSettings() error {
 	// What is in these two is the user's own.
 	users := []string{fspath.Real(l.user.Get("HOME")), fspath.Real(filepath.Dir(geminiUserDir(l.user)))}
 	var found []string
@@ -89,7 +89,7 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 			g.links = append(g.links, link)
 		case !slices.Contains(settingsFiles, name):
 			g.held, err = append(g.held, path), errors.Join(err, placeholders.hold(path))
-		case !taken(path):
+		case !nameTaken(path):
 			g.absent = append(g.absent, path)
 		}
 		// A link in the repository must not open what is hidden.
@@ -104,7 +104,7 @@ func (g *guard) protect(turn hosts.Turn, folders []string) (readable []string, e
 func (g *guard) setAside() (remarks []string) {
 	rename := func(path string) {
 		aside := path + ".proposed"
-		for n := 2; taken(aside); n++ {
+		for n := 2; nameTaken(aside); n++ {
 			aside = fmt.Sprintf("%s.%d.proposed", path, n)
 		}
 		if os.Rename(path, aside) == nil {
@@ -125,7 +125,7 @@ func (g *guard) setAside() (remarks []string) {
 	return remarks
 }
 
-func taken(path string) bool {
+func nameTaken(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/sys/atomicfile"
 	"agenticmail/internal/sys/fspath"
 )
 
@@ -78,11 +79,7 @@ func lost(format string, args ...any) *hosts.Failure {
 func (s *session) files() string { return filepath.Join(s.dir, "files") }
 
 func (s *session) save() error {
-	data, err := json.Marshal(s.record)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(s.dir, recordFile), data, 0o600)
+	return atomicfile.WriteJSON(filepath.Join(s.dir, recordFile), s.record)
 }
 
 // close removes a session that never began.

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"agenticmail/hosts"
+	"agenticmail/hosts/internal/bubblewrap"
 	"agenticmail/hosts/internal/clirun"
 	"agenticmail/internal/sys/fspath"
 )
@@ -137,9 +138,5 @@ func (h *Host) trySandbox(ctx context.Context) error {
 			return fmt.Errorf("%s is missing; install the packages bubblewrap and socat", name)
 		}
 	}
-	_, err := clirun.Ask(ctx, h.opts, "bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":")
-	if err != nil {
-		return fmt.Errorf("bwrap does not start (%w); %s", err, clirun.NamespacesFix)
-	}
-	return nil
+	return bubblewrap.Try(ctx, h.opts, "--unshare-net")
 }

@@ -14,6 +14,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
 	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/text/shell"
 )
 
 const (
@@ -57,15 +58,15 @@ func makeTemp(turn hosts.Turn) (string, error) {
 func writeShellFile(path string, turn hosts.Turn, temp string, env clirun.Env) error {
 	var script strings.Builder
 	for name, value := range append(clirun.Env{"PATH=" + env.Get("PATH")}, turn.Env...).All() {
-		fmt.Fprintf(&script, "export %s\n", clirun.Quote(name+"="+value))
+		fmt.Fprintf(&script, "export %s\n", shell.Quote(name+"="+value))
 	}
 	if turn.Access != hosts.Full {
-		list := clirun.Quote(filepath.Join(temp, "git-ignore"))
+		list := shell.Quote(filepath.Join(temp, "git-ignore"))
 		fmt.Fprintf(&script, `if /bin/sh -c %s sh %s %s 2>/dev/null; then
 export "GIT_CONFIG_KEY_${GIT_CONFIG_COUNT:=0}=core.excludesFile"
 export "GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT="%[3]s "GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))"
 fi
-`, clirun.Quote(ignoreMounts), clirun.Quote(turn.Workspace), list)
+`, shell.Quote(ignoreMounts), shell.Quote(turn.Workspace), list)
 	}
 	return os.WriteFile(path, []byte(script.String()), 0o600)
 }

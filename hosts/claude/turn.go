@@ -53,7 +53,7 @@ func (h *Host) program(turn hosts.Turn, temp string, shell bool, stream *clirun.
 	}
 	grant := grantFor(turn, shell)
 	settings := turnSettings{Permissions: grant.permissions, Sandbox: grant.sandbox, DisableAllHooks: true}
-	if err := readUserFile(filepath.Join(userDir(env), "settings.json"), &settings.carried); err != nil {
+	if err := clirun.ReadJSON(filepath.Join(userDir(env), "settings.json"), &settings.carried); err != nil {
 		return hosts.Program{}, err
 	}
 	for _, name := range reservedEnv {

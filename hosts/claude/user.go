@@ -1,12 +1,9 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"path/filepath"
-
-	"github.com/tailscale/hujson"
 
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
@@ -51,7 +48,7 @@ func userServers(env clirun.Env, turn hosts.Turn) (map[string]json.RawMessage, e
 		serverList
 		Projects map[string]serverList `json:"projects"`
 	}
-	if err := readUserFile(filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), env.Get("HOME")), ".claude.json"), &state); err != nil {
+	if err := clirun.ReadJSON(filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), env.Get("HOME")), ".claude.json"), &state); err != nil {
 		return nil, err
 	}
 	for _, name := range turn.MCP {
@@ -69,17 +66,4 @@ func userServers(env clirun.Env, turn hosts.Turn) (map[string]json.RawMessage, e
 
 type serverList struct {
 	Servers map[string]json.RawMessage `json:"mcpServers"`
-}
-
-func readUserFile(path string, into any) error {
-	data, err := clirun.ReadSettings(path)
-	if err == nil && len(bytes.TrimSpace(data)) > 0 {
-		if data, err = hujson.Standardize(data); err == nil {
-			err = json.Unmarshal(data, into)
-		}
-	}
-	if err != nil {
-		return clirun.Reject("Correct "+path+".", "Claude Code's settings in %s cannot be read: %v", path, err)
-	}
-	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"agenticmail/hosts/internal/clirun"
 )
 
-// sign is wording that gives a failure's kind away: Codex has no error codes.
+// sign is wording that identifies a kind of failure, since Codex has no error codes.
 type sign struct {
 	pattern *regexp.Regexp
 	kind    hosts.FailureKind

@@ -4,6 +4,7 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,16 +25,15 @@ type Host struct {
 	// loggedIn remembers a sign-in that only the CLI can see, such as a keyring's.
 	loggedIn atomic.Bool
 	// nests remembers that the sandbox has started inside a cover.
-	nests  atomic.Bool
-	proxy  proxyCheck
-	oneWay oneWay
+	nests atomic.Bool
+	proxy proxyCheck
+	// oneWayUntil is when to try the app-server again after a failed handshake, in epoch seconds.
+	oneWayUntil atomic.Int64
 }
 
 // New returns the host. It does not look for the CLI until it is used.
 func New(opts hosts.Options) *Host {
-	if opts.Command == "" {
-		opts.Command = "codex"
-	}
+	opts.Command = cmp.Or(opts.Command, "codex")
 	return &Host{opts: opts}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"agenticmail/hosts"
@@ -14,12 +13,6 @@ import (
 
 // oneWayLife is how long turns go straight to exec after the app-server has not answered.
 const oneWayLife = 5 * time.Minute
-
-// oneWay holds when the app-server last failed its handshake, in epoch seconds.
-type oneWay struct{ since atomic.Int64 }
-
-func (o *oneWay) begin()      { o.since.Store(time.Now().Unix()) }
-func (o *oneWay) lasts() bool { return time.Since(time.Unix(o.since.Load(), 0)) < oneWayLife }
 
 // RunLive implements [hosts.Steerer].
 func (h *Host) RunLive(ctx context.Context, turn hosts.Turn, followUps <-chan hosts.FollowUp, emit func(hosts.Event)) {
@@ -34,7 +27,7 @@ func (h *Host) CheckLive(ctx context.Context) error {
 	if err := h.askAppServer(ctx, "/", func(*appServer) error { return nil }); err != nil {
 		return fmt.Errorf("turns run through `codex exec`, and take no mail while they run, since the handshake fails (%w). %s", err, cli.UpdateFix())
 	}
-	h.oneWay.since.Store(0)
+	h.oneWayUntil.Store(0)
 	return nil
 }
 
@@ -42,7 +35,7 @@ func (h *Host) CheckLive(ctx context.Context) error {
 // begun. Whatever stopped it, exec then runs the turn or says why it cannot.
 func (h *Host) runLive(ctx context.Context, l launch, followUps <-chan hosts.FollowUp, stream *clirun.Stream) bool {
 	// The app-server cannot ignore the user's rules. They open the sandbox only where it hides nothing.
-	if l.turn.Borrowed || h.oneWay.lasts() || l.turn.Access != hosts.Full && !l.config.hidesAny() {
+	if l.turn.Borrowed || time.Now().Unix() < h.oneWayUntil.Load() || l.turn.Access != hosts.Full && !l.config.hidesAny() {
 		return false
 	}
 	c := &conversation{
@@ -59,7 +52,7 @@ func (h *Host) runLive(ctx context.Context, l launch, followUps <-chan hosts.Fol
 		return true
 	}
 	if !c.greeted {
-		h.oneWay.begin()
+		h.oneWayUntil.Store(time.Now().Add(oneWayLife).Unix())
 	}
 	return false
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"agenticmail/hosts"
-	"agenticmail/hosts/internal/clirun"
+	"agenticmail/internal/text/shell"
 )
 
 const (
@@ -101,7 +101,7 @@ func (h *Host) tryProxy(ctx context.Context) error {
 	defer os.RemoveAll(scratch)
 
 	turn := hosts.Turn{Workspace: "/", Scratch: scratch, Access: hosts.ReadOnly, Domains: []string{"listed.invalid"}}
-	script := fmt.Sprintf("/bin/bash -c %s bash %d", clirun.Quote(proxyProbe), listener.Addr().(*net.TCPAddr).Port)
+	script := fmt.Sprintf("/bin/bash -c %s bash %d", shell.Quote(proxyProbe), listener.Addr().(*net.TCPAddr).Port)
 	var output strings.Builder
 	_, err = h.runCommand(ctx, turn, true, script, &output)
 	if said := strings.TrimSpace(output.String()); err == nil && said != proxyRefuses {

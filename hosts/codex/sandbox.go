@@ -137,5 +137,5 @@ func (h *Host) runCommand(ctx context.Context, turn hosts.Turn, proxy bool, scri
 	return clirun.RunScript(ctx, cover.around(hosts.Program{
 		Path: h.opts.Command, Args: slices.Concat([]string{"sandbox", "--permission-profile", profileName, "--cd", turn.Workspace}, flags, []string{"--"}),
 		Dir: turn.Workspace, Env: clirun.TurnEnv(h.opts, turn), Leash: turn.Leash,
-	}), script, output, clirun.NamespacesFix)
+	}), script, output)
 }

@@ -29,6 +29,15 @@ const (
 "$socat" -u /dev/null TCP:` + proxyAddress + `,retry=1000,interval=0.01 && exec "$@"`
 )
 
+// Try returns nil if bwrap can start a sandbox here, with any further flags.
+func Try(ctx context.Context, opts hosts.Options, flags ...string) error {
+	args := slices.Concat(flags, []string{"--unshare-user", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"})
+	if _, err := clirun.Ask(ctx, opts, "bwrap", args...); err != nil {
+		return fmt.Errorf("bwrap does not start (%w); %s", err, clirun.NamespacesFix)
+	}
+	return nil
+}
+
 // Run runs script as [hosts.CommandRunner] says. The turn has been checked, and
 // temp is one of its writable folders.
 func Run(ctx context.Context, opts hosts.Options, turn hosts.Turn, temp, script string, output io.Writer) (hosts.Exit, error) {
@@ -63,7 +72,7 @@ func Run(ctx context.Context, opts hosts.Options, turn hosts.Turn, temp, script 
 	return clirun.RunScript(ctx, hosts.Program{
 		Path: command[0], Args: command[1:], Dir: dir, Leash: turn.Leash,
 		Env: clirun.TurnEnv(opts, turn).Without(turn.CredentialEnv...),
-	}, script, output, clirun.NamespacesFix)
+	}, script, output)
 }
 
 // Bind shows a file or folder in the place of another.

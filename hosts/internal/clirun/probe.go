@@ -23,7 +23,7 @@ const askTimeout = 30 * time.Second
 func Ask(ctx context.Context, opts hosts.Options, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	cmd, err := brief(ctx, opts, "/", name, args)
+	cmd, err := shortCommand(ctx, opts, "/", name, args)
 	if err != nil {
 		return "", err
 	}
@@ -34,8 +34,8 @@ func Ask(ctx context.Context, opts hosts.Options, name string, args ...string) (
 	return string(out), err
 }
 
-// brief prepares a command that ends by itself, and so needs no supervisor.
-func brief(ctx context.Context, opts hosts.Options, dir, name string, args []string) (*exec.Cmd, error) {
+// shortCommand prepares a command that ends by itself, and so needs no supervisor.
+func shortCommand(ctx context.Context, opts hosts.Options, dir, name string, args []string) (*exec.Cmd, error) {
 	path, err := opts.LookPath(name)
 	if err != nil {
 		return nil, err

@@ -18,8 +18,8 @@ import (
 const startedLine = "agenticmail: started\n"
 
 // RunScript runs script through sandbox, a program that takes a command as its
-// last arguments. fix is the cure for a sandbox that does not start.
-func RunScript(ctx context.Context, sandbox hosts.Program, script string, output io.Writer, fix string) (hosts.Exit, error) {
+// last arguments.
+func RunScript(ctx context.Context, sandbox hosts.Program, script string, output io.Writer) (hosts.Exit, error) {
 	sandbox.Args = slices.Concat(sandbox.Args, []string{"/bin/sh", "-c", `printf %s "$1"; exec /bin/sh -c "$2" 2>&1`, "sh", startedLine, script})
 	process, err := hosts.Start(ctx, sandbox)
 	if errors.Is(err, exec.ErrNotFound) {
@@ -36,10 +36,7 @@ func RunScript(ctx context.Context, sandbox hosts.Program, script string, output
 	_, err = io.Copy(output, stdout)
 	exit := process.Wait()
 	if !started && !exit.Stopped {
-		return exit, fmt.Errorf("%w (%s); %s", hosts.ErrNoSandbox, shorten(strings.TrimSpace(exit.Stderr)), fix)
+		return exit, fmt.Errorf("%w (%s); %s", hosts.ErrNoSandbox, shorten(strings.TrimSpace(exit.Stderr)), NamespacesFix)
 	}
 	return exit, err
 }
-
-// Quote makes text one word for a shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

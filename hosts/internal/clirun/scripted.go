@@ -17,11 +17,14 @@ func Version(ctx context.Context, opts hosts.Options) (string, error) {
 }
 
 // WriteEvents answers for a scripted model with server-sent events. Each is one
-// line of JSON, and is named by its type.
+// line, and is named by its JSON's type if it has one.
 func WriteEvents(w http.ResponseWriter, events ...string) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", gjson.Get(event, "type").Str, event)
+		if name := gjson.Get(event, "type").Str; name != "" {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", event)
 	}
 }
 

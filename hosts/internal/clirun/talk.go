@@ -14,7 +14,7 @@ import (
 func Talk(ctx context.Context, opts hosts.Options, dir string, args []string, converse func(*json.Encoder, *json.Decoder) error) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	cmd, err := brief(ctx, opts, dir, opts.Command, args)
+	cmd, err := shortCommand(ctx, opts, dir, opts.Command, args)
 	if err != nil {
 		return err
 	}

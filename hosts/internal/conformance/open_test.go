@@ -14,13 +14,14 @@ import (
 	"agenticmail/hosts/internal/clirun"
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
+	"agenticmail/internal/text/shell"
 )
 
 // onTerminal runs a program on a pseudo-terminal until ctx ends.
 func (r *rig) onTerminal(ctx context.Context, program hosts.Program) *hosts.Process {
 	words := []string{"stty cols 120 rows 40; exec"}
 	for _, word := range append([]string{program.Path}, program.Args...) {
-		words = append(words, clirun.Quote(word))
+		words = append(words, shell.Quote(word))
 	}
 	keyboard := make(chan []byte)
 	r.Cleanup(func() { close(keyboard) })
@@ -50,7 +51,7 @@ func TestAPersonContinuesASessionInItsSandboxWhileTurnsWait(t *testing.T) {
 			if !strings.Contains(request.Body, "Said to the daemon.") { // the CLI asks for a title
 				return model.Say("A title")
 			} else if len(request.Results) == 0 {
-				return model.Shell("cat " + clirun.Quote(r.turn.Hidden[1]) + "; echo tried")
+				return model.Shell("cat " + shell.Quote(r.turn.Hidden[1]) + "; echo tried")
 			}
 			select {
 			case done <- request:

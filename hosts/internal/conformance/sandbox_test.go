@@ -19,6 +19,7 @@ import (
 	"agenticmail/internal/testkit/clis"
 	"agenticmail/internal/testkit/model"
 	"agenticmail/internal/testkit/need"
+	"agenticmail/internal/text/shell"
 )
 
 // command runs a script in the turn's sandbox, with no model.
@@ -34,7 +35,7 @@ func (r *rig) command(script string) (string, hosts.Exit, error) {
 func (r *rig) bothWays(script string, check func(output string)) {
 	r.Helper()
 	// In a file, so that the sandbox is tested and not the CLI's reading of a command.
-	run := "sh " + clirun.Quote(r.write("script.sh", script))
+	run := "sh " + shell.Quote(r.write("script.sh", script))
 	r.Log("in a turn")
 	check(r.run(model.Shell(run)).Results[0])
 	r.Log("as a command")
@@ -199,7 +200,7 @@ func TestCodexKeepsItsNetworkAfterOneFailedCheck(t *testing.T) {
 	r := newRig(t, model.Codex)
 	needOwnLoopback(r)
 	failed := filepath.Join(r.dir, "failed")
-	r.opts.Command = r.write("stand-in", fmt.Sprintf("#!/bin/sh\nmkdir %s 2>/dev/null && exit 1\nexec codex \"$@\"", clirun.Quote(failed)))
+	r.opts.Command = r.write("stand-in", fmt.Sprintf("#!/bin/sh\nmkdir %s 2>/dev/null && exit 1\nexec codex \"$@\"", shell.Quote(failed)))
 	r.must(r.host().(hosts.NetworkChecker).CheckNetwork(t.Context()))
 	r.exists(failed, true)
 }

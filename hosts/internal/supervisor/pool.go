@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// linger is how long idle supervisors beyond the one spare are kept.
-const linger = 2 * time.Second
+// maxIdle is how long idle supervisors beyond the one spare are kept.
+const maxIdle = 2 * time.Second
 
 // child is a supervisor as the daemon sees it.
 type child struct {
@@ -74,10 +74,10 @@ func (c *child) dismiss() {
 type pool struct {
 	mu sync.Mutex
 	// idle is a stack, so that those not needed sink and are dismissed.
-	idle []idler
+	idle []idleChild
 }
 
-type idler struct {
+type idleChild struct {
 	*child
 	since time.Time
 }
@@ -117,9 +117,9 @@ func (p *pool) take() *child {
 func (p *pool) put(c *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, idler{c, time.Now()})
+	p.idle = append(p.idle, idleChild{c, time.Now()})
 	if len(p.idle) > 1 {
-		time.AfterFunc(linger, p.shrink)
+		time.AfterFunc(maxIdle, p.shrink)
 	}
 }
 
@@ -140,7 +140,7 @@ func (p *pool) restock() {
 func (p *pool) shrink() {
 	p.mu.Lock()
 	n := 0
-	for n < len(p.idle)-1 && time.Since(p.idle[n].since) >= linger {
+	for n < len(p.idle)-1 && time.Since(p.idle[n].since) >= maxIdle {
 		n++
 	}
 	surplus := slices.Clone(p.idle[:n])

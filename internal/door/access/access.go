@@ -5,6 +5,7 @@
 package access
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -60,7 +61,7 @@ func source(param string) subject {
 	}}
 }
 
-// turn is only its beginner's, even in a shared thread: its transcript may quote any of their mail.
+// turn belongs only to whoever began its work, even in a shared thread: its transcript may quote any of their mail.
 func turn(param string) subject {
 	return subject{"turn", param, func(_ *admin.Admin, tx *store.Tx, c admin.Caller, id int64) bool {
 		t, ok := tx.Turn(id)
@@ -91,11 +92,7 @@ var table = sync.OnceValue(func() *http.ServeMux {
 	mux := http.NewServeMux()
 	for pattern, each := range routes {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			id := r.PathValue(each.about.param)
-			if id == "" {
-				id = r.URL.Query().Get(each.about.param)
-			}
-			*w.(*match) = match{each, id}
+			*w.(*match) = match{each, cmp.Or(r.PathValue(each.about.param), r.URL.Query().Get(each.about.param))}
 		})
 	}
 	return mux

@@ -32,9 +32,9 @@ func (s Server) serve(w http.ResponseWriter, r *http.Request) {
 		large.Done(r.Context())
 		in.spool.Close()
 		out.spool.Close()
-		c.hear()
+		c.markActive()
 		c.served.Store(false)
-		out.contain(r, recover())
+		out.handlePanic(r, recover())
 	}()
 	s.Handler.ServeHTTP(out, r)
 	if out.drain() != nil {
@@ -95,7 +95,7 @@ type upload struct {
 }
 
 func (u upload) Read(p []byte) (int, error) {
-	u.conn.hear()
+	u.conn.markActive()
 	_ = u.conn.SetReadDeadline(time.Now().Add(min(maxSilence, time.Until(u.end)))) // if it is closed, Read says so
 	n, err := u.Reader.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -148,8 +148,8 @@ func (w *response) FlushError() error {
 
 func (w *response) Flush() { _ = w.FlushError() } // the next Write fails too
 
-// contain answers for a handler that panicked, and keeps the details for the log.
-func (w *response) contain(r *http.Request, panicked any) {
+// handlePanic answers for a handler that panicked, and keeps the details for the log.
+func (w *response) handlePanic(r *http.Request, panicked any) {
 	if panicked == nil {
 		return
 	}

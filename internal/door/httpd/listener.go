@@ -29,7 +29,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		}
 		if l.makeRoom() {
 			c := &conn{Conn: socket, listener: l}
-			c.hear()
+			c.markActive()
 			l.mu.Lock()
 			l.open[c] = true
 			l.mu.Unlock()
@@ -64,7 +64,7 @@ func (l *listener) quietest() (full bool, quietest *conn) {
 		return false, nil
 	}
 	for c := range l.open {
-		if !c.served.Load() && (quietest == nil || c.heard.Load() < quietest.heard.Load()) {
+		if !c.served.Load() && (quietest == nil || c.lastActive.Load() < quietest.lastActive.Load()) {
 			quietest = c
 		}
 	}
@@ -76,14 +76,16 @@ type conn struct {
 	listener *listener
 	// served is set while a request that has arrived whole is being answered.
 	served atomic.Bool
-	// heard is when the client was last active, as the time since started.
-	heard atomic.Int64
+	// lastActive is when the client was last active, as the time since started.
+	lastActive atomic.Int64
 }
 
 var started = time.Now()
 
-func (c *conn) hear()                  { c.heard.Store(int64(time.Since(started))) }
-func (c *conn) silence() time.Duration { return time.Since(started) - time.Duration(c.heard.Load()) }
+func (c *conn) markActive() { c.lastActive.Store(int64(time.Since(started))) }
+func (c *conn) silence() time.Duration {
+	return time.Since(started) - time.Duration(c.lastActive.Load())
+}
 
 func (c *conn) Write(p []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(maxStall)) // if it is closed, Write says so

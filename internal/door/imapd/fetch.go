@@ -1,6 +1,7 @@
 package imapd
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"reflect"
@@ -138,11 +139,7 @@ func (s *session) send(w *imapserver.FetchWriter, c store.Copy, options *imap.Fe
 		return err
 	}
 	response := w.CreateMessage(s.view.number(c.UID))
-	defer func() {
-		if closing := response.Close(); err == nil {
-			err = closing
-		}
-	}()
+	defer func() { err = cmp.Or(err, response.Close()) }()
 	if options.UID {
 		response.WriteUID(imap.UID(c.UID))
 	}

@@ -94,8 +94,8 @@ func (s *session) folder(tx *store.Tx, name string, missing imap.ResponseCode) (
 	return f, nil
 }
 
-// makeRoom checks that a name is good and free, and makes its parents.
-func (s *session) makeRoom(tx *store.Tx, name string) error {
+// prepareName checks that a name is good and free, and makes its parents.
+func (s *session) prepareName(tx *store.Tx, name string) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (s *session) checkCount(tx *store.Tx) error {
 func (s *session) Create(name string, _ *imap.CreateOptions) error {
 	name = canonical(name)
 	return s.write(func(tx *store.Tx) error {
-		if err := s.makeRoom(tx, name); err != nil {
+		if err := s.prepareName(tx, name); err != nil {
 			return err
 		}
 		tx.AddFolder(s.client.Account, name)
@@ -184,7 +184,7 @@ func (s *session) Rename(name, newName string, _ *imap.RenameOptions) error {
 		if inside(newName, renamed.Name) {
 			return no(imap.ResponseCodeCannot, "a folder cannot be moved into itself")
 		}
-		if err := s.makeRoom(tx, newName); err != nil {
+		if err := s.prepareName(tx, newName); err != nil {
 			return err
 		}
 		for _, f := range tx.Folders(s.client.Account) {

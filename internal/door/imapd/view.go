@@ -24,9 +24,9 @@ type view struct {
 	gone []int64
 	// flags are those that the client has heard of.
 	flags []string
-	// toldInPassing is set if new mail was last announced in the reply to a command.
+	// toldInReply is set if new mail was last announced in the reply to a command.
 	// Thunderbird overlooks that after a STORE, so the next IDLE says it again.
-	toldInPassing bool
+	toldInReply bool
 }
 
 // number is a mail's sequence number, or 0 if the client does not know it.
@@ -143,10 +143,10 @@ func (s *session) catchUp(w *imapserver.UpdateWriter, allowExpunge, idling bool)
 			return err
 		}
 	}
-	if err := v.tellFlags(w, flagged); err != nil || len(arrived) == 0 && (!idling || !v.toldInPassing) {
+	if err := v.tellFlags(w, flagged); err != nil || len(arrived) == 0 && (!idling || !v.toldInReply) {
 		return err
 	}
-	v.uids, v.toldInPassing = append(v.uids, arrived...), !idling
+	v.uids, v.toldInReply = append(v.uids, arrived...), !idling
 	return w.WriteNumMessages(uint32(len(v.uids)))
 }
 

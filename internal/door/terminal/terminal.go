@@ -14,6 +14,7 @@ import (
 	"agenticmail/dispatcher"
 	"agenticmail/hosts"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/sys/wait"
 )
 
 // Request picks the session to open.
@@ -72,10 +73,7 @@ func Handler(life context.Context, d *dispatcher.Dispatcher) http.Handler {
 				tell(Step{Program: &Program{path, p.Args, p.Env, p.Dir}})
 				<-ctx.Done()
 				tell(Step{End: context.Cause(ctx).Error()})
-				select {
-				case <-r.Context().Done():
-				case <-time.After(grace + time.Second):
-				}
+				wait.Sleep(r.Context(), grace+time.Second)
 			},
 		})
 		if err != nil {

@@ -28,7 +28,7 @@ type wait struct {
 	timeout time.Duration
 	// on are the requests whose answers would end the wait.
 	on []store.Request
-	// over reports whether the wait is, with an error if it is in vain.
+	// over reports whether the wait has ended, or an error if there is no point in going on.
 	over func(*store.Tx) (bool, error)
 }
 
@@ -56,7 +56,7 @@ func (s *Server) await(ctx context.Context, c caller, w wait) error {
 			if over, err = w.over(tx); over || err != nil {
 				return err
 			}
-			return w.inVain(tx, c)
+			return w.checkCanEnd(tx, c)
 		}); over || err != nil {
 			return err
 		}
@@ -104,8 +104,8 @@ func (s *Server) markWaiting(ctx context.Context, c caller, on []store.Request, 
 	})
 }
 
-// inVain says why a turn's wait cannot end well, if it cannot.
-func (w wait) inVain(tx *store.Tx, c caller) error {
+// checkCanEnd says why a turn's wait cannot end well, if it cannot.
+func (w wait) checkCanEnd(tx *store.Tx, c caller) error {
 	if c.Turn == 0 {
 		return nil
 	}
@@ -113,17 +113,17 @@ func (w wait) inVain(tx *store.Tx, c caller) error {
 	if turn.State != store.TurnRunning {
 		return post.ErrTurnOver
 	}
-	if len(w.on) == 0 || slices.ContainsFunc(w.on, func(r store.Request) bool { return !needs(tx, r.ID, turn.Lane) }) {
+	if len(w.on) == 0 || slices.ContainsFunc(w.on, func(r store.Request) bool { return !dependsOn(tx, r.ID, turn.Lane) }) {
 		return nil
 	}
 	return gaveUpError("that work waits for you, and cannot go on until this turn has ended")
 }
 
-// needs reports whether a request cannot be answered while a lane stays busy.
-func needs(tx *store.Tx, request int64, lane string) bool {
+// dependsOn reports whether a request cannot be answered while a lane stays busy.
+func dependsOn(tx *store.Tx, request int64, lane string) bool {
 	r, _ := tx.Request(request)
 	return r.Outcome() == store.StillOpen && (waitsFor(tx, r.Lane, lane) ||
-		slices.ContainsFunc(work.Outstanding(tx, r.Lead()), func(sub store.Request) bool { return needs(tx, sub.ID, lane) }))
+		slices.ContainsFunc(work.Outstanding(tx, r.Lead()), func(sub store.Request) bool { return dependsOn(tx, sub.ID, lane) }))
 }
 
 // waitsFor reports whether one lane is the other, or is in a tool call that

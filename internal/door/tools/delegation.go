@@ -33,7 +33,7 @@ func (s *Server) addDelegation() {
 }
 
 func (s *Server) delegate(ctx context.Context, c caller, in delegation) (string, error) {
-	job, err := s.handOver(ctx, c, in)
+	job, err := s.startJob(ctx, c, in)
 	if err != nil {
 		return "", err
 	}
@@ -47,7 +47,7 @@ func (s *Server) delegate(ctx context.Context, c caller, in delegation) (string,
 	return result, nil
 }
 
-func (s *Server) handOver(ctx context.Context, c caller, in delegation) (jobs.Job, error) {
+func (s *Server) startJob(ctx context.Context, c caller, in delegation) (jobs.Job, error) {
 	settings := jobs.JobSettings{Role: in.Role, Model: in.Model, Effort: in.Effort, Access: hosts.Access(in.Access), ServiceTier: in.Tier}
 	var timeout personas.Duration
 	if in.Timeout != "" {

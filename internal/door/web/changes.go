@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"slices"
 
 	"agenticmail/internal/admin/changes"
 	"agenticmail/internal/workspace"
@@ -26,14 +25,13 @@ func (s *server) change(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	room := maxPageDiff
-	files := slices.Clone(diff.Diffs)
+	files := diff.Diffs
 	for i, f := range files {
 		if len(f.Diff) > room {
 			files[i].Diff, files[i].Omitted = "", workspace.Huge
 		}
 		room -= len(files[i].Diff)
 	}
-	diff.Diffs = files
 	p := page{Template: "change", Title: cmp.Or(diff.Subject, "Change"), Section: "changes", Data: diff}
 	if err != nil { // the buttons still work, as for a repository on another node
 		p.Problem = err.Error()

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/usage"
 	"agenticmail/internal/email"
@@ -27,14 +29,8 @@ const hues = 6
 func helpers(domain string) template.FuncMap {
 	name := func(address string) string { return strings.TrimSuffix(address, "@"+domain) }
 	return template.FuncMap{
-		"name": name,
-		"names": func(addresses []string) string {
-			short := make([]string, len(addresses))
-			for i, address := range addresses {
-				short[i] = name(address)
-			}
-			return strings.Join(short, ", ")
-		},
+		"name":     name,
+		"names":    func(addresses []string) string { return strings.Join(admin.Each(addresses, name), ", ") },
 		"hue":      func(address string) uint32 { return crc32.ChecksumIEEE([]byte(name(address))) % hues },
 		"initial":  func(address string) string { return strings.ToUpper(fmt.Sprintf("%.1s", address)) },
 		"subject":  func(subject string) string { return cmp.Or(strings.TrimSpace(subject), "(no subject)") },
@@ -49,7 +45,7 @@ func helpers(domain string) template.FuncMap {
 		"dollars":  usage.FormatDollars,
 		"plain":    term.Clean,
 		"ago":      term.Ago,
-		"plural":   plural,
+		"plural":   func(n int, noun string) string { return english.Plural(n, noun, "") },
 		"prose":    prose,
 		"tone":     tone,
 		"short":    branch.Short,
@@ -59,13 +55,6 @@ func helpers(domain string) template.FuncMap {
 		"plot":     plotScores,
 		"took":     took,
 	}
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // quotedOrCode finds input that a message quotes, whose backquotes are its own, or else a command.

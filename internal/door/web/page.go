@@ -18,6 +18,7 @@ import (
 	"agenticmail/internal/door/access"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 //go:embed templates static
@@ -152,7 +153,7 @@ func number(text string) int64 {
 // events tells an open page, as server-sent events, when to fetch itself again.
 func (s *server) events(w http.ResponseWriter, r *http.Request) {
 	// Not all that a page shows is signalled: ages grow, and limits lift.
-	const anyway = 20 * time.Second
+	const refreshEvery = 20 * time.Second
 	topics := []store.Topic{
 		store.Work, store.Accounts, store.Requests, store.Turns, store.Notices, store.Outbound,
 		store.Teams, store.Schedules, store.Triggers, store.Notebooks, store.MailOf(admin.CallerOf(r.Context()).Account),
@@ -166,13 +167,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 	for {
 		// The first event covers what changed between the page and this stream.
 		fmt.Fprint(w, "data: changed\n\n")
-		if http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		select {
-		case <-changed:
-		case <-time.After(anyway):
-		case <-r.Context().Done():
+		if http.NewResponseController(w).Flush() != nil || !wait.For(r.Context(), changed, refreshEvery) {
 			return
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+
+	"agenticmail/internal/sys/environ"
 )
 
 // The user's settings of Gemini CLI and OpenCode, under the dir of Env.
@@ -21,7 +21,7 @@ const GeminiKey = "gemini-scripted-key"
 func ACPBin() (string, error) { return bin("acp", "gemini", "opencode") }
 
 // WithACP adds Gemini CLI and OpenCode to the environment that Env made for dir and modelURL.
-func WithACP(env []string, dir, modelURL string) ([]string, error) {
+func WithACP(env environ.List, dir, modelURL string) ([]string, error) {
 	bin, err := ACPBin()
 	if err != nil {
 		return nil, err
@@ -42,13 +42,7 @@ func WithACP(env []string, dir, modelURL string) ([]string, error) {
 			return nil, err
 		}
 	}
-	env = slices.Clone(env)
-	for i, entry := range env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			env[i] = "PATH=" + bin + ":" + path
-		}
-	}
-	return append(env,
+	return append(env.With("PATH", bin+":"+env.Get("PATH")),
 		// Whatever else they would download, such as ripgrep, is asked of the scripted model, which refuses.
 		"HTTPS_PROXY="+modelURL, "NO_PROXY=127.0.0.1,localhost", "npm_config_registry="+modelURL,
 		"GEMINI_API_KEY="+GeminiKey, "GOOGLE_GEMINI_BASE_URL="+modelURL,

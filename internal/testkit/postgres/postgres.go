@@ -54,7 +54,7 @@ type Server struct {
 	owner *syscall.Credential
 
 	process *exec.Cmd
-	leash   io.WriteCloser
+	input   io.WriteCloser
 }
 
 // Start runs a server of t's own, which t may stop and start.
@@ -136,14 +136,14 @@ func (s *Server) initialise() error {
 	return nil
 }
 
-// leashed ends the server with the signal that its input names, or when that
+// stopOnInput ends the server with the signal that its input names, or when that
 // input closes, so that not even a test that is killed leaves one running.
-const leashed = `"$@" >>log 2>&1 & read -r signal; kill -"${signal:-QUIT}" $!; wait`
+const stopOnInput = `"$@" >>log 2>&1 & read -r signal; kill -"${signal:-QUIT}" $!; wait`
 
 func (s *Server) serve() (err error) {
-	process := s.command("/bin/sh", "-c", leashed, "sh", filepath.Join(s.bin, "postgres"), "-D", "data", "-h", "127.0.0.1",
+	process := s.command("/bin/sh", "-c", stopOnInput, "sh", filepath.Join(s.bin, "postgres"), "-D", "data", "-h", "127.0.0.1",
 		"-p", strconv.Itoa(s.port), "-k", "", "-c", "max_connections=200", "-c", "shared_buffers=64MB")
-	if s.leash, err = process.StdinPipe(); err != nil {
+	if s.input, err = process.StdinPipe(); err != nil {
 		return err
 	}
 	if err := process.Start(); err != nil {
@@ -162,7 +162,7 @@ func (s *Server) serve() (err error) {
 
 func (s *Server) end(signal string) {
 	if s.process != nil {
-		fmt.Fprintln(s.leash, signal)
+		fmt.Fprintln(s.input, signal)
 		_ = s.process.Wait() // however it ended, it has
 		s.process = nil
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -43,9 +44,7 @@ func (a *appServer) answer(id, method string, params gjson.Result) {
 	result := "{}"
 	switch method {
 	case "thread/start", "thread/resume":
-		if a.session = params.Get("threadId").Str; a.session == "" {
-			a.session = uuid.NewString()
-		}
+		a.session = cmp.Or(params.Get("threadId").Str, uuid.NewString())
 		result = fmt.Sprintf(`{"thread":{"id":%q},"activePermissionProfile":{"id":%s}}`, a.session, params.Get("permissions").Raw)
 	case "thread/delete":
 		check(os.RemoveAll(sessionFile(params.Get("threadId").Str)))

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,14 +54,10 @@ func (a *app) export() *cobra.Command {
 		if args[0] == "-" {
 			return write(a.out)
 		}
-		file, err := os.OpenFile(args[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if errors.Is(err, fs.ErrExist) {
+		if err := createFile(args[0], 0o600, write); errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%s exists already: name a new file", args[0])
 		} else if err != nil {
 			return err
-		}
-		if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-			return errors.Join(err, os.Remove(args[0])) // a part must not pass for the whole
 		}
 		return a.present(written, func() { a.say("Wrote %s (mails: %d).", term.Clean(args[0]), written.Mails) })
 	}))
@@ -72,8 +67,7 @@ func (a *app) export() *cobra.Command {
 
 func (a *app) purge() *cobra.Command {
 	var choice purges.Choice
-	var cmd *cobra.Command
-	cmd = a.withJSON(a.command("purge", "Delete mail for good, with its transcripts, its files and the sessions that hold it", 0, 0, func(ctx context.Context, _ []string) error {
+	cmd := a.withJSON(a.command("purge", "Delete mail for good, with its transcripts, its files and the sessions that hold it", 0, 0, func(ctx context.Context, _ []string) error {
 		if err := choice.Check(); err != nil {
 			return usageError("give exactly one of --thread ID, --account NAME and --older-than DURATION")
 		}
@@ -87,7 +81,7 @@ func (a *app) purge() *cobra.Command {
 		if plan.Mails+plan.Notes == 0 {
 			return a.present(plan, func() {})
 		}
-		if yes, err := newInterview(cmd.Flags()).confirm("yes", "Delete this for good?", false); err != nil || !yes {
+		if yes, err := newInterview(a.running.Flags()).confirm("yes", "Delete this for good?", false); err != nil || !yes {
 			return cmp.Or(err, errors.New("nothing was deleted: answer yes, or add --yes"))
 		}
 		choice.AsOf = plan.AsOf

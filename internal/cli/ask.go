@@ -13,11 +13,11 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/admin/jobs"
-	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/text/term"
 )
 
@@ -38,13 +38,12 @@ type askFlags struct {
 
 func (a *app) ask() *cobra.Command {
 	var f askFlags
-	var cmd *cobra.Command
-	cmd = a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
+	cmd := a.withJSON(a.command("ask HOST|AGENT [TEXT|-]", "Run one job in this folder, and print only its result", 0, 2, func(ctx context.Context, args []string) error {
 		if _, err := f.Persona(); err != nil {
 			return exit{exitUsage, err}
 		}
-		if cmd.Flags().Changed("run") {
-			return a.runAndSumUp(ctx, f, args)
+		if a.changed("run") {
+			return a.runAndSummarize(ctx, f, args)
 		}
 		if err := refuseInTurn(); err != nil {
 			return err
@@ -143,11 +142,7 @@ func callStarted[In, Out any](ctx context.Context, a *app, route api.Route[In, O
 	if !errors.Is(err, api.ErrNoDaemon) {
 		return out, err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return out, err
-	}
-	started, err := a.ensureDaemon(ctx, self)
+	started, err := a.ensureDaemon(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -192,19 +187,17 @@ func (a *app) awaitJob(ctx context.Context, job jobs.Job, use func(jobs.Job, tur
 
 // collect marks a job's answer as read, and gives the job as it ended.
 func (a *app) collect(ctx context.Context, job jobs.Job, last turns.Update) jobs.Job {
-	// The answer is in hand, so neither call is worth failing for.
+	// The answer is in hand, so this call is not worth failing for.
 	if ended, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: job.ID}); err == nil && ended.Request == job.Request {
 		job = ended
 	}
-	if m := last.Answer; m != nil && m.Account == store.Operator {
-		_, _ = api.Read.Call(ctx, a.client, mails.Ref{UID: m.UID})
-	}
+	a.markRead(ctx, last.Answer)
 	job.Outcome, job.Waiting = last.Outcome, ""
 	return job
 }
 
-// ownWords gives a job's answer, or nothing if it failed or the daemon answered for it.
-func ownWords(last turns.Update) string {
+// answerText gives a job's answer, or nothing if it failed or the daemon answered for it.
+func answerText(last turns.Update) string {
 	if last.Outcome != store.Answered || last.Answer == nil || post.SaysNothing(last.Account, last.Answer.FullText) {
 		return ""
 	}
@@ -225,12 +218,7 @@ func (a *app) presentJob(job jobs.Job, last turns.Update) error {
 // boundWait ends the wait for a job that cannot run when its time is up. The
 // daemon's own timeout covers only a turn that has begun.
 func (a *app) boundWait(ctx context.Context, job jobs.Job, stop context.CancelCauseFunc) {
-	for {
-		select {
-		case <-time.After(time.Duration(job.Timeout)):
-		case <-ctx.Done():
-			return
-		}
+	for wait.Sleep(ctx, time.Duration(job.Timeout)) {
 		if now, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: job.ID}); errors.Is(err, api.ErrNoDaemon) {
 			stop(err)
 		} else if now.Waiting != "" {

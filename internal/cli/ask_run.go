@@ -33,8 +33,8 @@ const (
 	plainRole = "custom"
 	// summaryTimeout bounds the whole wait for a summary, unless --timeout does.
 	summaryTimeout = 3 * time.Minute
-	// daemonPatience is for a call that the daemon answers at once, and for its start.
-	daemonPatience = 15 * time.Second
+	// daemonTimeout is for a call that the daemon answers at once, and for its start.
+	daemonTimeout = 15 * time.Second
 	// exitCannotRun is a shell's code for a command that could not be started.
 	exitCannotRun = 126
 )
@@ -63,8 +63,8 @@ type runResult struct {
 	Job       *jobs.Job `json:"job,omitempty"`
 }
 
-// runAndSumUp is ask --run. Once the command has run, nothing changes the exit code.
-func (a *app) runAndSumUp(ctx context.Context, f askFlags, args []string) error {
+// runAndSummarize is ask --run. Once the command has run, nothing changes the exit code.
+func (a *app) runAndSummarize(ctx context.Context, f askFlags, args []string) error {
 	question, err := a.checkRun(f, args)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (a *app) runAndSumUp(ctx context.Context, f askFlags, args []string) error 
 	case wanted && ending.Interrupted:
 		r.Diagnosis = "the command was interrupted"
 	case wanted:
-		if err := a.sumUp(untilSignal(ctx, stop), &r, summaryJob(f, args[0], question, r, out, view)); err != nil {
+		if err := a.summarize(untilSignal(ctx, stop), &r, summaryJob(f, args[0], question, r, out, view)); err != nil {
 			r.Diagnosis = err.Error()
 		} else if !view.Short {
 			r.Output = ""
@@ -154,10 +154,10 @@ func untilSignal(ctx context.Context, stop <-chan os.Signal) context.Context {
 	return ctx
 }
 
-// sumUp runs the job, and gives r its result. The output itself will do in its
-// place, so it waits out no obstacle and no second try, and cancels the job instead.
-func (a *app) sumUp(ctx context.Context, r *runResult, in jobs.NewJob) error {
-	starting, cancel := context.WithTimeoutCause(ctx, daemonPatience, errors.New("the daemon does not answer"))
+// summarize runs the job, and gives r its result. The raw output can stand in for a summary,
+// so a job that has to wait, asks a question or would be retried is cancelled.
+func (a *app) summarize(ctx context.Context, r *runResult, in jobs.NewJob) error {
+	starting, cancel := context.WithTimeoutCause(ctx, daemonTimeout, errors.New("the daemon does not answer"))
 	defer cancel()
 	started, err := callStarted(starting, a, api.Ask, in)
 	if err != nil {
@@ -181,17 +181,17 @@ func (a *app) sumUp(ctx context.Context, r *runResult, in jobs.NewJob) error {
 	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	if err != nil {
-		*r.Job = a.withdraw(ctx, started)
+		*r.Job = a.cancelJob(ctx, started)
 		return err
 	}
-	if *r.Job, r.Result = a.collect(ctx, started, last), ownWords(last); r.Result == "" {
+	if *r.Job, r.Result = a.collect(ctx, started, last), answerText(last); r.Result == "" {
 		return errors.New(cmp.Or(r.Job.Diagnosis, "the job had nothing to say"))
 	}
 	return nil
 }
 
-// withdraw cancels a job if the daemon can be reached, and leaves no news of that for the operator.
-func (a *app) withdraw(ctx context.Context, job jobs.Job) jobs.Job {
+// cancelJob cancels a job if the daemon can be reached, and leaves no news of that for the operator.
+func (a *app) cancelJob(ctx context.Context, job jobs.Job) jobs.Job {
 	// The job may have ended by itself, and a turn that never began is not listed.
 	if turn, err := api.Cancel.Call(ctx, a.client, turns.Ref{Turn: job.ID}); err == nil {
 		_, _ = api.Dismiss.Call(ctx, a.client, needs.Dismissal{IDs: []string{fmt.Sprint(store.FailedTurn, "-", turn.ID)}})

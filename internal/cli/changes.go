@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin/changes"
-	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/store"
@@ -107,9 +106,7 @@ func (a *app) order(name, short string, route api.Route[changes.Order, changes.O
 		if err != nil {
 			return err
 		}
-		if last.Answer != nil {
-			_, _ = api.Read.Call(ctx, a.client, mails.Ref{UID: last.Answer.UID}) // this only saves it from looking new
-		}
+		a.markRead(ctx, last.Answer)
 		if last.Outcome.Succeeded() {
 			return a.present(last, func() { a.say("%s", term.Clean(branch.Verdict(last.Text))) })
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin"
+	"agenticmail/internal/config"
 	"agenticmail/internal/daemon"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/home"
@@ -34,7 +35,12 @@ type exit struct {
 	err  error
 }
 
-func (e exit) Error() string { return fmt.Sprint(e.err) }
+func (e exit) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
 
 func usageError(format string, args ...any) error {
 	return exit{exitUsage, fmt.Errorf(format, args...)}
@@ -52,8 +58,9 @@ func Run(root *cobra.Command) int {
 	if !ok {
 		failure = exit{exitUsage, err}
 	}
-	if failure.err != nil {
-		fmt.Fprintf(os.Stderr, "%s %s\n", term.For(os.Stderr).Red(root.Name()+":"), strings.TrimSpace(term.Clean(failure.err.Error())))
+	// err may join several failures, of which the first exit gives the code.
+	if message := strings.TrimSpace(term.Clean(err.Error())); message != "" {
+		fmt.Fprintf(os.Stderr, "%s %s\n", term.For(os.Stderr).Red(root.Name()+":"), message)
 	}
 	if failure.code == exitUsage {
 		fmt.Fprintf(os.Stderr, "`%s --help` shows the usage.\n", cmd.CommandPath())
@@ -93,6 +100,8 @@ func (a *app) command(use, short string, least, most int, run func(ctx context.C
 		},
 	}
 }
+
+func (a *app) loadConfig() (*config.Config, error) { return config.Load(a.home, a.hosts.Names()) }
 
 // changed reports whether a flag is on the command line.
 func (a *app) changed(flag string) bool { return a.running.Flags().Changed(flag) }

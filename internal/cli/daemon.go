@@ -67,11 +67,7 @@ func (a *app) greet(now status.Status) {
 
 func (a *app) start() *cobra.Command {
 	return a.command("start", "Run the daemon in the background", 0, 0, func(ctx context.Context, _ []string) error {
-		self, err := os.Executable()
-		if err != nil {
-			return err
-		}
-		started, err := a.ensureDaemon(ctx, self)
+		started, err := a.ensureDaemon(ctx)
 		if err != nil {
 			return err
 		}
@@ -83,9 +79,18 @@ func (a *app) start() *cobra.Command {
 	})
 }
 
-// ensureDaemon starts `program serve` in the background unless a daemon runs,
+// ensureDaemon is ensureDaemonFrom with the running program.
+func (a *app) ensureDaemon(ctx context.Context) (started bool, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return false, err
+	}
+	return a.ensureDaemonFrom(ctx, self)
+}
+
+// ensureDaemonFrom starts `program serve` in the background unless a daemon runs,
 // and returns once it accepts mail.
-func (a *app) ensureDaemon(ctx context.Context, program string) (started bool, err error) {
+func (a *app) ensureDaemonFrom(ctx context.Context, program string) (started bool, err error) {
 	if _, err := api.Process.Call(ctx, a.client, admin.None{}); err == nil {
 		return false, nil
 	}
@@ -151,10 +156,8 @@ func (a *app) stop() *cobra.Command {
 }
 
 func (a *app) reload() *cobra.Command {
-	return a.command("reload", "Apply config.toml to the running daemon", 0, 0, func(ctx context.Context, _ []string) error {
-		return show(ctx, a, api.Reload, admin.None{}, func(config.Dispatcher) {
-			a.say("Applied. Only domain, database, node, [listen], [tls] and a host's command wait for a restart.")
-		})
+	return call(a, "reload", "Apply config.toml to the running daemon", api.Reload, func(config.Dispatcher) {
+		a.say("Applied. Only domain, database, node, [listen], [tls] and a host's command wait for a restart.")
 	})
 }
 

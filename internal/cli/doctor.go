@@ -31,10 +31,7 @@ func (a *app) doctor() *cobra.Command {
 			OK     bool            `json:"ok"`
 			Checks []checkup.Check `json:"checks"`
 		}{!slices.ContainsFunc(checks, checkup.Check.Failed), checks}
-		if err := a.present(report, func() { a.printChecks(checks) }); err != nil || report.OK {
-			return err
-		}
-		return exit{code: exitFailure}
+		return a.presentResult(report, !report.OK, func() { a.printChecks(checks) })
 	}))
 	cmd.Flags().BoolVar(&fix, "fix", false, "apply the safe cures: repair installs, and remove stale workspaces that are empty")
 	return cmd
@@ -56,7 +53,7 @@ func (a *app) printChecks(checks []checkup.Check) {
 }
 
 func (a *app) examine(ctx context.Context, fix bool) []checkup.Check {
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	checks := []checkup.Check{checkup.Finding("config", "valid", checkup.Fault(err), "Correct "+a.home.ConfigFile()+".")}
 	if err != nil {
 		return checks

@@ -90,14 +90,14 @@ func checkForAgentsFile(dir string) error {
 }
 
 func (a *app) saveDraft(dir string, job jobs.Job, last turns.Update) error {
-	draft := document(ownWords(last))
+	draft := document(answerText(last))
 	if draft == "" {
 		return fmt.Errorf("%s gave no draft, so no file is written: `agenticmail tail %[1]s` shows what it did", job.ID)
 	}
 	file := filepath.Join(dir, agentsFile)
 	err := checkForAgentsFile(dir)
 	if err == nil {
-		err = createFile(file, draft+"\n")
+		err = saveFile(file, []byte(draft+"\n"))
 	}
 	if err != nil {
 		return fmt.Errorf("%w\n`agenticmail ask --resume %s` prints the draft", err, job.ID)
@@ -126,17 +126,4 @@ func document(answer string) string {
 		return ""
 	}
 	return strings.TrimSpace(answer)
-}
-
-// createFile writes through no link and over no file, and leaves no part of a file behind.
-func createFile(name, text string) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(name))
-	}
-	return nil
 }

@@ -44,13 +44,13 @@ func textOrStdin(text string) (string, error) {
 // inputWaits reports whether a file or a pipe on standard input has data. It
 // reads none: a script may need that, and a pipe may never end.
 func inputWaits() bool {
-	const patience = 20 // milliseconds, for a pipe's writer to start
+	const timeout = 20 // milliseconds, for a pipe's writer to start
 	info, err := os.Stdin.Stat()
 	if err != nil || info.Mode()&os.ModeNamedPipe == 0 {
 		return err == nil && info.Mode().IsRegular() && info.Size() > 0
 	}
 	stdin := []unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}
-	_, err = unix.Poll(stdin, patience)
+	_, err = unix.Poll(stdin, timeout)
 	return err == nil && stdin[0].Revents&unix.POLLIN != 0
 }
 

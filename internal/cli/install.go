@@ -75,7 +75,7 @@ func (a *app) previewInstall(ctx context.Context, target install.Target, opts in
 
 func (a *app) runInstall(ctx context.Context, target install.Target, opts install.Options, workspace string) error {
 	host := target.Host.Name()
-	if started, err := a.ensureDaemon(ctx, target.Program); err != nil {
+	if started, err := a.ensureDaemonFrom(ctx, target.Program); err != nil {
 		return err
 	} else if started {
 		a.say("Started the daemon in %s.", line(string(a.home)))

@@ -23,14 +23,11 @@ func (a *app) claimCommand(host string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = a.present(claimed, func() {
+		refused := slices.ContainsFunc(claimed.Results, func(r accounts.ClaimResult) bool { return !r.OK })
+		err = a.presentResult(claimed, refused, func() {
 			table(a, claimed.Results, "There is no such agent to change.", nil, func(r accounts.ClaimResult) []string { return []string{cell(r.Name), line(r.Reason)} })
 		})
-		err = errors.Join(err, a.refreshAgentFiles(ctx))
-		if err == nil && slices.ContainsFunc(claimed.Results, func(r accounts.ClaimResult) bool { return !r.OK }) {
-			return exit{code: exitFailure}
-		}
-		return err
+		return errors.Join(err, a.refreshAgentFiles(ctx))
 	}))
 	cmd.Flags().BoolVar(&claim.All, "all", false, "every unclaimed agent; other hosts' agents stay theirs")
 	cmd.Flags().BoolVar(&claim.Unclaim, "unclaim", false, "give the agents up instead, so that their mail waits")

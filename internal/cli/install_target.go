@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/hosts"
-	"agenticmail/internal/config"
 	"agenticmail/internal/setup/install"
 )
 
@@ -32,7 +31,7 @@ func withScope(cmd *cobra.Command, project *string) *cobra.Command {
 
 // installTarget names a host's files at one scope, and the programs that they are to run.
 func (a *app) installTarget(host, project string) (install.Target, error) {
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return install.Target{}, err
 	}

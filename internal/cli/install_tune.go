@@ -109,7 +109,7 @@ func (a *app) reconfigure(ctx context.Context, changes ...config.Change) (config
 	if settings, err := api.Reload.Call(ctx, a.client, admin.None{}); !errors.Is(err, api.ErrNoDaemon) {
 		return settings, err
 	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return config.Dispatcher{}, err
 	}

@@ -38,18 +38,18 @@ func newInterview(flags *pflag.FlagSet) *interview {
 	return q
 }
 
-// pose repeats a question until accept takes the answer. Enter alone answers with present.
-func (q *interview) pose(flag, question, present string, accept func(answer string) error) error {
+// prompt repeats a question until accept takes the answer. Enter alone answers with preset.
+func (q *interview) prompt(flag, question, preset string, accept func(answer string) error) error {
 	for {
-		answer := present
+		answer := preset
 		if q.given(flag) {
 			answer = q.flags.Lookup(flag).Value.String()
 		} else if q.terminal != nil {
-			typed, err := q.readLine(question, present, false)
+			typed, err := q.readLine(question, preset, false)
 			if err != nil {
 				return err
 			}
-			answer = cmp.Or(typed, present)
+			answer = cmp.Or(typed, preset)
 		}
 		q.asked[flag] = true
 		err := accept(strings.TrimSpace(answer))
@@ -60,15 +60,15 @@ func (q *interview) pose(flag, question, present string, accept func(answer stri
 			failure, _ := errors.AsType[exit](err)
 			return exit{cmp.Or(failure.code, exitFailure), fmt.Errorf("--%s: %w", flag, err)}
 		}
-		q.complain(err)
+		q.warn(err)
 	}
 }
 
 func (q *interview) given(flag string) bool { return q.flags.Changed(flag) && !q.asked[flag] }
 
 // confirm asks a question of yes or no.
-func (q *interview) confirm(flag, question string, present bool) (yes bool, err error) {
-	err = q.pose(flag, question, map[bool]string{true: "yes", false: "no"}[present], func(answer string) (err error) {
+func (q *interview) confirm(flag, question string, preset bool) (yes bool, err error) {
+	err = q.prompt(flag, question, map[bool]string{true: "yes", false: "no"}[preset], func(answer string) (err error) {
 		switch strings.ToLower(answer) {
 		case "y", "yes":
 			yes = true
@@ -85,7 +85,7 @@ func (q *interview) confirm(flag, question string, present bool) (yes bool, err 
 }
 
 // readLine gives one typed line. Echo is off before the question shows, so not even a quick paste is seen.
-func (q *interview) readLine(question, present string, unseen bool) (typed string, err error) {
+func (q *interview) readLine(question, preset string, secret bool) (typed string, err error) {
 	fd := int(os.Stdin.Fd())
 	before, err := xterm.MakeRaw(fd)
 	if err != nil {
@@ -94,10 +94,10 @@ func (q *interview) readLine(question, present string, unseen bool) (typed strin
 	if width, height, err := xterm.GetSize(fd); err == nil && width > 0 {
 		_ = q.terminal.SetSize(width, height) // it fails only to redraw
 	}
-	if present != "" {
-		question += " [" + line(present) + "]"
+	if preset != "" {
+		question += " [" + line(preset) + "]"
 	}
-	if unseen {
+	if secret {
 		typed, err = q.terminal.ReadPassword(question + ": ")
 	} else {
 		q.terminal.SetPrompt(question + ": ")
@@ -113,8 +113,8 @@ func (q *interview) readLine(question, present string, unseen bool) (typed strin
 	return strings.TrimSpace(typed), nil
 }
 
-// complain gives the cause for which a question comes again.
-func (*interview) complain(cause error) {
+// warn prints an error that does not end the interview.
+func (*interview) warn(cause error) {
 	fmt.Fprintln(os.Stderr, term.For(os.Stderr).Red(strings.TrimSpace(term.Clean(cause.Error()))))
 }
 
@@ -125,6 +125,6 @@ func (q *interview) repeat(step func() error) error {
 		if err == nil || q.terminal == nil || errors.Is(err, errInterrupted) {
 			return err
 		}
-		q.complain(err)
+		q.warn(err)
 	}
 }

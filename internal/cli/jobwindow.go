@@ -15,7 +15,6 @@ import (
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/jobs"
 	"agenticmail/internal/admin/turns"
-	"agenticmail/internal/config"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/home"
 )
@@ -75,7 +74,7 @@ func (a *app) windowCommand(job jobs.Job) (*exec.Cmd, error) {
 	if os.Getenv("TMUX") != "" {
 		return exec.Command("tmux", slices.Concat([]string{"split-window", "-d", "-h", "--"}, watcher)...), nil
 	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -85,12 +84,7 @@ func (a *app) saveAttachments(ctx context.Context, ref mails.Ref, dir string) er
 		return err
 	}
 	for _, f := range files {
-		file, err := os.OpenFile(filepath.Join(dir, f.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(f.Data)
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err := saveFile(filepath.Join(dir, f.Name), f.Data); err != nil {
 			return err
 		}
 	}

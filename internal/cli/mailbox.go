@@ -74,7 +74,7 @@ func (a *app) mailboxRemove(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (a *app) mailboxRemove(ctx context.Context, args []string) error {
 
 // adviseOnMailbox says what is left to do before the first mail.
 func (a *app) adviseOnMailbox(ctx context.Context, box config.Mailbox) error {
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (a *app) adviseOnMailbox(ctx context.Context, box config.Mailbox) error {
 
 // mailboxTest needs no daemon, and so tries a config that no daemon has read yet.
 func (a *app) mailboxTest(ctx context.Context, args []string) error {
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (a *app) mailboxLogin() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, err := config.Load(a.home, a.hosts.Names())
+		cfg, err := a.loadConfig()
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/admin/usage"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/text/term"
 )
 
@@ -44,9 +45,7 @@ func followStream[In, Out any](ctx context.Context, a *app, stream api.Stream[In
 			fmt.Fprintln(os.Stderr, "The daemon is away. The mail is safe, and this waits for its return.")
 			warned = true
 		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, 250*time.Millisecond) {
 			return last, ctx.Err()
 		}
 	}

@@ -7,13 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin/accounts"
-	"agenticmail/internal/config"
 )
 
 func (a *app) roles() *cobra.Command {
 	return a.withJSON(a.command("roles", "List the roles; needs no daemon", 0, 0, func(context.Context, []string) error {
 		hostNames := a.hosts.Names()
-		cfg, err := config.Load(a.home, hostNames)
+		cfg, err := a.loadConfig()
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"agenticmail/internal/admin"
-	"agenticmail/internal/config"
 	"agenticmail/internal/daemon"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/store"
@@ -28,7 +27,7 @@ func (a *app) savedRoster(ctx context.Context) ([]store.Account, error) {
 	if roster, err := a.liveRoster(ctx); !errors.Is(err, api.ErrNoDaemon) {
 		return roster, err
 	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return nil, err
 	}

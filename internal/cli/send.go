@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
+	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
 )
 
@@ -61,12 +63,7 @@ func (a *app) printDeliveries(deliveries []mails.Delivery) {
 
 // awaitAnswers prints the answer of each agent that the mail made a request of.
 func (a *app) awaitAnswers(ctx context.Context, sent mails.Sent) error {
-	var asked []mails.Delivery
-	for _, d := range sent.Deliveries {
-		if d.Request != 0 {
-			asked = append(asked, d)
-		}
-	}
+	asked := slices.DeleteFunc(slices.Clone(sent.Deliveries), func(d mails.Delivery) bool { return d.Request == 0 })
 	if len(asked) == 0 && (sent.Answer != "" || len(sent.Deliveries) == 0) {
 		return a.present(sent, func() { a.say("%s", term.Clean(sent.Answer)) })
 	}
@@ -85,10 +82,7 @@ func (a *app) awaitAnswers(ctx context.Context, sent mails.Sent) error {
 			failed = errors.Join(failed, a.presentQuestion(last, last, reply))
 			continue
 		}
-		if last.Answer != nil && last.Answer.UID != 0 {
-			// The answer is in the inbox either way; this only saves it from looking new.
-			_, _ = api.Read.Call(ctx, a.client, mails.Ref{UID: last.Answer.UID})
-		}
+		a.markRead(ctx, last.Answer)
 		if !last.Outcome.Succeeded() && !a.json {
 			failed = errors.Join(failed, errors.New(last.Text))
 			continue
@@ -97,10 +91,17 @@ func (a *app) awaitAnswers(ctx context.Context, sent mails.Sent) error {
 			return err
 		}
 		if !last.Outcome.Succeeded() || last.Unverified {
-			failed = exit{code: exitFailure}
+			failed = errors.Join(failed, exit{code: exitFailure})
 		}
 	}
 	return failed
+}
+
+// markRead keeps an answer that a command has shown from looking new in the operator's inbox, if it went there.
+func (a *app) markRead(ctx context.Context, answer *mails.Mail) {
+	if answer != nil && answer.Account == store.Operator {
+		_, _ = api.Read.Call(ctx, a.client, mails.Ref{UID: answer.UID}) // the answer is in hand either way
+	}
 }
 
 // presentQuestion prints an agent's question, or result as JSON, and says how to reply.

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/internal/admin"
-	"agenticmail/internal/config"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/home"
 	"agenticmail/internal/setup/service"
@@ -61,7 +60,7 @@ func (a *app) service() *cobra.Command {
 
 // serviceDaemon describes a daemon that behaves as one started from this shell would.
 func (a *app) serviceDaemon(extra []string) (service.Daemon, error) {
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err != nil {
 		return service.Daemon{}, err
 	}

@@ -84,7 +84,7 @@ func (s *setup) load(context.Context) (err error) {
 	if data, err := os.ReadFile(s.home.SetupRecord()); err == nil {
 		_ = json.Unmarshal(data, &s.last)
 	}
-	s.cfg, err = config.Load(s.home, s.hosts.Names())
+	s.cfg, err = s.loadConfig()
 	return err
 }
 
@@ -95,7 +95,7 @@ func (s *setup) heading(title string) { s.say("\n%s", s.style.Bold(title)) }
 func (s *setup) askOperator(context.Context) (err error) {
 	s.heading("You")
 	box := s.box.chosen
-	err = s.pose("operator-email", "The address that you write from", cmp.Or(s.cfg.OperatorEmail, box.Address), func(answer string) (err error) {
+	err = s.prompt("operator-email", "The address that you write from", cmp.Or(s.cfg.OperatorEmail, box.Address), func(answer string) (err error) {
 		s.operatorEmail, err = bareAddress(answer)
 		switch base, tag := post.SplitTag(s.operatorEmail); {
 		case err != nil:
@@ -136,11 +136,7 @@ func (s *setup) apply(ctx context.Context) error {
 	s.say("You write from %s. The settings are in %s.", line(s.operatorEmail), line(s.home.ConfigFile()))
 
 	s.heading("The daemon")
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if started, err := s.ensureDaemon(ctx, self); err != nil {
+	if started, err := s.ensureDaemon(ctx); err != nil {
 		return fmt.Errorf("%w\nFix that, and run `agenticmail setup` again: the mailbox is saved", err)
 	} else if started {
 		s.say("Started, in the background. `agenticmail stop` ends it.")

@@ -51,7 +51,7 @@ func (s *setup) askAgent(ctx context.Context) (err error) {
 	if s.terminal != nil {
 		s.say("Enter alone keeps what is in brackets.")
 	}
-	if err := s.pose("agent", "Its name", cmp.Or(s.last.Agent, status.Starter), g.acceptName); err != nil {
+	if err := s.prompt("agent", "Its name", cmp.Or(s.last.Agent, status.Starter), g.acceptName); err != nil {
 		return err
 	}
 	account, _ := g.existing(g.name)
@@ -59,7 +59,7 @@ func (s *setup) askAgent(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = s.pose("host", "Its host", cmp.Or(p.Host, account.Host, g.offline.BestHost(ctx)), func(answer string) error {
+	err = s.prompt("host", "Its host", cmp.Or(p.Host, account.Host, g.offline.BestHost(ctx)), func(answer string) error {
 		g.host = strings.ToLower(answer)
 		return s.checkHost(ctx, g.host == account.Host)
 	})
@@ -114,11 +114,11 @@ func (s *setup) checkHost(ctx context.Context, kept bool) (err error) {
 		err = fmt.Errorf("%s is not signed in. %s", name, ready.Fix)
 	default:
 		if err := host.Sandbox(ctx); err != nil {
-			s.complain(fmt.Errorf("the agent can answer, but cannot run commands yet: %w", err))
+			s.warn(fmt.Errorf("the agent can answer, but cannot run commands yet: %w", err))
 		}
 	}
 	if err != nil && kept {
-		s.complain(err)
+		s.warn(err)
 		return nil
 	}
 	return err

@@ -25,7 +25,7 @@ func (s *setup) askFolder(ctx context.Context, p *personas.Persona) error {
 		return s.askRepo(ctx, p)
 	}
 	own, before, typed := s.cfg.Folder(s.home, p.Name, p.Host, personas.Persona{}), p.Workspace, !s.given("workspace")
-	err := s.pose("workspace", "The folder that it works in, such as a repository", cmp.Or(before, own), func(answer string) (err error) {
+	err := s.prompt("workspace", "The folder that it works in, such as a repository", cmp.Or(before, own), func(answer string) (err error) {
 		if p.Workspace = ""; answer != "" && (answer != own || answer == before) {
 			p.Workspace, err = existingFolder(answer)
 		}
@@ -45,14 +45,14 @@ func (s *setup) askFolder(ctx context.Context, p *personas.Persona) error {
 		}
 	}
 	if err := s.acceptRepo(ctx, p, p.Repo); err != nil {
-		s.complain(err)
+		s.warn(err)
 		return s.askRepo(ctx, p)
 	}
 	return s.askCommands(p)
 }
 
 func (s *setup) askRepo(ctx context.Context, p *personas.Persona) error {
-	if err := s.pose("repo", "The repository that it works on", p.Repo, func(answer string) error { return s.acceptRepo(ctx, p, answer) }); err != nil {
+	if err := s.prompt("repo", "The repository that it works on", p.Repo, func(answer string) error { return s.acceptRepo(ctx, p, answer) }); err != nil {
 		return err
 	}
 	return s.askCommands(p)
@@ -67,7 +67,7 @@ func (s *setup) acceptRepo(ctx context.Context, p *personas.Persona, answer stri
 
 func (s *setup) askCommands(p *personas.Persona) error {
 	ask := func(flag, question string, command *string) error {
-		return s.pose(flag, question, cmp.Or(*command, "none"), func(answer string) error {
+		return s.prompt(flag, question, cmp.Or(*command, "none"), func(answer string) error {
 			if *command = answer; strings.EqualFold(answer, "none") {
 				*command = ""
 			}

@@ -62,7 +62,7 @@ func (s *setup) testLogins(ctx context.Context, saved config.Mailbox, provider m
 		case fault == nil:
 			return s.reportChecks(checks)
 		case badSecret && !box.UsesToken() && s.terminal != nil:
-			s.complain(fault)
+			s.warn(fault)
 			err = s.askPassword(provider)
 		default:
 			err = fault

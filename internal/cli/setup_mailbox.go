@@ -49,7 +49,7 @@ func (s *setup) askMailbox(ctx context.Context) error {
 // tryMailbox asks about the mailbox once, and tests the answers.
 func (s *setup) tryMailbox(ctx context.Context) error {
 	b := &s.box
-	if err := s.pose("mailbox", "Its address", s.presentMailbox(), b.acceptAddress); err != nil {
+	if err := s.prompt("mailbox", "Its address", s.presetMailbox(), b.acceptAddress); err != nil {
 		return err
 	}
 	saved, _ := s.cfg.Mailbox(b.answers.Address)
@@ -73,7 +73,7 @@ func (s *setup) tryMailbox(ctx context.Context) error {
 	return s.testLogins(ctx, saved, provider)
 }
 
-func (s *setup) presentMailbox() string {
+func (s *setup) presetMailbox() string {
 	_, kept := s.cfg.Mailbox(s.last.Mailbox)
 	switch {
 	case s.box.answers.Address != "":
@@ -108,7 +108,7 @@ func (s *setup) askProvider(saved config.Mailbox) (provider mailbox.Provider, er
 	}
 	const other = "other"
 	s.say("The known providers are %s. Gmail includes Google Workspace.", strings.Join(mailbox.ProviderNames(), ", "))
-	err = s.pose("provider", "Its provider", other, func(answer string) (err error) {
+	err = s.prompt("provider", "Its provider", other, func(answer string) (err error) {
 		if f.provider = answer; strings.EqualFold(answer, other) {
 			f.provider = ""
 		}
@@ -124,9 +124,9 @@ func (s *setup) askServers(saved config.Mailbox, provider mailbox.Provider) erro
 	blames := func(word string) bool { return failed && strings.Contains(s.box.fault.Error(), word) }
 	imap, smtp := cmp.Or(f.IMAP, saved.IMAP, provider.IMAP), cmp.Or(f.SMTP, saved.SMTP, provider.SMTP)
 	for _, q := range []struct {
-		needed                  bool
-		flag, question, present string
-		answer                  *string
+		needed                 bool
+		flag, question, preset string
+		answer                 *string
 	}{
 		{failed || imap == "", "imap", "Its IMAP server, as imaps://HOST", imap, &f.IMAP},
 		{failed || smtp == "", "smtp", "Its SMTP server, as smtps://HOST, or smtp://HOST for STARTTLS", smtp, &f.SMTP},
@@ -137,8 +137,8 @@ func (s *setup) askServers(saved config.Mailbox, provider mailbox.Provider) erro
 		if !q.needed || s.terminal == nil {
 			continue
 		}
-		s.asked[q.flag] = true // a flag's value is present already
-		err := s.pose(q.flag, q.question, q.present, func(answer string) (err error) {
+		s.asked[q.flag] = true // the preset has the flag's value already
+		err := s.prompt(q.flag, q.question, q.preset, func(answer string) (err error) {
 			if *q.answer = answer; q.flag == "imap" || q.flag == "smtp" {
 				*q.answer, err = config.ServerURL(q.flag, answer)
 			}
@@ -154,16 +154,16 @@ func (s *setup) askServers(saved config.Mailbox, provider mailbox.Provider) erro
 // askApplication asks for the app registration, where Microsoft's sign-in is the way in.
 func (s *setup) askApplication(saved config.Mailbox, provider mailbox.Provider) error {
 	f := &s.box.answers
-	present := cmp.Or(f.ClientID, saved.ClientID)
-	missing := provider.OAuthOnly && present == "" && f.TokenCommand == "" && saved.TokenCommand == ""
-	if !missing && (present == "" || s.box.fault == nil) {
+	preset := cmp.Or(f.ClientID, saved.ClientID)
+	missing := provider.OAuthOnly && preset == "" && f.TokenCommand == "" && saved.TokenCommand == ""
+	if !missing && (preset == "" || s.box.fault == nil) {
 		return nil
 	}
 	if missing {
 		s.say("Microsoft takes no passwords. It signs in an app that you register, as the manual's page on mailboxes shows.")
 	}
 	s.asked["client-id"], s.asked["tenant"] = true, true
-	err := s.pose("client-id", "The app's Application (client) ID", present, func(answer string) error {
+	err := s.prompt("client-id", "The app's Application (client) ID", preset, func(answer string) error {
 		if f.ClientID = answer; answer == "" {
 			return usageError("give the ID from the Overview of your app registration")
 		}
@@ -173,7 +173,7 @@ func (s *setup) askApplication(saved config.Mailbox, provider mailbox.Provider) 
 		return err
 	}
 	_, domain, _ := strings.Cut(saved.Address, "@")
-	return s.pose("tenant", "Its Directory (tenant) ID", cmp.Or(f.Tenant, saved.Tenant, provider.Tenant, domain), func(answer string) error {
+	return s.prompt("tenant", "Its Directory (tenant) ID", cmp.Or(f.Tenant, saved.Tenant, provider.Tenant, domain), func(answer string) error {
 		f.Tenant = answer
 		return nil
 	})
@@ -188,7 +188,7 @@ func (s *setup) askOwner(saved config.Mailbox, provider mailbox.Provider) error 
 	if f.Account == "" {
 		s.say("%s delivers no plus-addresses, so all new mail there is for one agent. Use a mailbox that has no other purpose.", provider.Name)
 	}
-	return s.pose("account", "The agent that gets the whole inbox", f.Account, func(answer string) error {
+	return s.prompt("account", "The agent that gets the whole inbox", f.Account, func(answer string) error {
 		answer = strings.ToLower(answer)
 		if _, exists := s.agent.existing(answer); !exists && answer != s.agent.name {
 			return usageError("name the agent that gets the whole inbox, such as %s", s.agent.name)

@@ -82,7 +82,7 @@ func (s *setup) offerService(ctx context.Context) error {
 		}
 		if err = s.installService(ctx, manager, d); err != nil && !manager.Installed() {
 			// The daemon was stopped for the service, and the reply to the welcome mail needs one.
-			if _, err := s.ensureDaemon(ctx, d.Program); err != nil {
+			if _, err := s.ensureDaemon(ctx); err != nil {
 				return err
 			}
 			s.say("The daemon runs in the background again.")

@@ -104,16 +104,13 @@ func (a *app) hostTable(now status.Status) {
 
 func (a *app) accountTable(all []accounts.Account) {
 	table(a, all, "", []string{"ACCOUNT", "KIND", "HOST", "STATE", "PENDING", ""}, func(account accounts.Account) []string {
-		pending, detail := "", account.Reason
-		if account.Pending > 0 {
-			pending = itoa(account.Pending)
-		}
+		detail := account.Reason
 		if account.State == "running" {
 			detail = strings.TrimSuffix("turn "+itoa(account.Turn)+": "+cell(account.Doing), ": ")
 		}
 		if more := len(account.Turns) - 1; more > 0 {
 			detail = "turn " + itoa(account.Turn) + " and " + itoa(more) + " more" + strings.TrimSuffix(": "+cell(account.Doing), ": ")
 		}
-		return []string{account.Name, string(account.Kind), account.Host, paint(a.style, account.State), pending, line(detail)}
+		return []string{account.Name, string(account.Kind), account.Host, paint(a.style, account.State), unlessZero(account.Pending), line(detail)}
 	})
 }

@@ -13,12 +13,12 @@ import (
 	"agenticmail/internal/door/api"
 )
 
-// linePatience is how long a daemon that does not answer can hold up a prompt.
-const linePatience = 250 * time.Millisecond
+// lineTimeout is how long a daemon that does not answer can hold up a prompt.
+const lineTimeout = 250 * time.Millisecond
 
 // statusLine succeeds whatever the daemon's state, since some prompts show nothing of a command that fails.
 func (a *app) statusLine(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, linePatience)
+	ctx, cancel := context.WithTimeout(ctx, lineTimeout)
 	defer cancel()
 	var shown struct {
 		Line string `json:"line"`

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func (a *app) teamStart() *cobra.Command {
 	in := teams.NewTeam{Rounds: new(int)}
 	var timeout time.Duration
 	var wait bool
-	cmd := a.withJSON(a.command("start NAME N:ROLE[@HOST]… GOAL|-", "Start a team; its result is the branch agenticmail/NAME", 0, 0, func(ctx context.Context, args []string) (err error) {
+	cmd := a.withJSON(a.command("start NAME N:ROLE[@HOST]… GOAL|-", "Start a team; its result is the branch agenticmail/NAME", 0, math.MaxInt, func(ctx context.Context, args []string) (err error) {
 		if len(args) < 3 || teams.MemberSpec.MatchString(args[len(args)-1]) {
 			return usageError(`give a name, the members and a goal, such as: agenticmail team start login 2:executor "Add a login page"`)
 		}
@@ -43,9 +44,8 @@ func (a *app) teamStart() *cobra.Command {
 		if in.Repo, err = home.Resolve(in.Repo, ""); err != nil {
 			return err
 		}
-		return steerTeam(ctx, a, api.StartTeam, in, wait)
+		return callTeam(ctx, a, api.StartTeam, in, wait)
 	}))
-	cmd.Args = cobra.ArbitraryArgs
 	cmd.Example = `  agenticmail team start login 2:executor 1:reviewer --verify "make test" --wait "Add a login page"`
 	flags := cmd.Flags()
 	flags.StringVar(&in.Repo, "repo", ".", "the repository's `folder`; the team starts from its last commit")
@@ -67,22 +67,18 @@ func withTeamWait(cmd *cobra.Command, wait *bool) *cobra.Command {
 }
 
 func (a *app) teamList() *cobra.Command {
-	return a.withJSON(a.command("list", "List the teams, newest first", 0, 0, a.listTeams))
-}
-
-func (a *app) listTeams(ctx context.Context, _ []string) error {
-	return show(ctx, a, api.Teams, admin.None{}, func(all []teams.TeamSummary) {
+	return a.withJSON(call(a, "list", "List the teams, newest first", api.Teams, func(all []teams.TeamSummary) {
 		header := []string{"TEAM", "STATE", "TASKS", "STARTED", "REPOSITORY", "GOAL"}
 		table(a, all, "There is no team yet: `agenticmail team start` makes one.", header, func(t teams.TeamSummary) []string {
 			return []string{t.Name, paint(a.style, t.State), fmt.Sprint(t.TasksDone, "/", t.TasksTotal), term.Ago(t.StartedAt), cell(t.Repo), cell(t.Goal)}
 		})
-	})
+	}))
 }
 
 func (a *app) teamStatus() *cobra.Command {
 	var wait bool
 	return withTeamWait(a.withJSON(a.command("status NAME", "Show a team's tasks and members, and what blocks them", 1, 1, func(ctx context.Context, args []string) error {
-		return steerTeam(ctx, a, api.Team, admin.Named{Name: args[0]}, wait)
+		return callTeam(ctx, a, api.Team, admin.Named{Name: args[0]}, wait)
 	})), &wait)
 }
 
@@ -90,7 +86,7 @@ func (a *app) teamResume() *cobra.Command {
 	var task string
 	var wait bool
 	cmd := a.withJSON(a.command("resume NAME", "Continue a team that has failed or was shut down, or give any that has ended more work", 1, 1, func(ctx context.Context, args []string) error {
-		return steerTeam(ctx, a, api.ResumeTeam, teams.ResumeRequest{Name: args[0], Task: task}, wait)
+		return callTeam(ctx, a, api.ResumeTeam, teams.ResumeRequest{Name: args[0], Task: task}, wait)
 	}))
 	cmd.Flags().StringVar(&task, "task", "", "a further task's `text`")
 	return withTeamWait(cmd, &wait)
@@ -112,8 +108,8 @@ func (a *app) teamShutdown() *cobra.Command {
 	return cmd
 }
 
-// steerTeam calls a route that gives a team, and shows the team or waits for its end.
-func steerTeam[In any](ctx context.Context, a *app, route api.Route[In, teams.Team], in In, wait bool) error {
+// callTeam calls a route that gives a team, and shows the team or waits for its end.
+func callTeam[In any](ctx context.Context, a *app, route api.Route[In, teams.Team], in In, wait bool) error {
 	if !wait {
 		return show(ctx, a, route, in, a.printTeam)
 	}
@@ -121,13 +117,10 @@ func steerTeam[In any](ctx context.Context, a *app, route api.Route[In, teams.Te
 	if err == nil {
 		t, err = followStream(ctx, a, api.FollowTeam, admin.Named{Name: t.Name}, teamProgress(term.For(os.Stderr)))
 	}
-	if err == nil {
-		err = a.present(t, func() { a.say("%s", term.Clean(t.Report)) })
+	if err != nil {
+		return err
 	}
-	if err == nil && t.State != store.TeamDone {
-		return exit{code: exitFailure}
-	}
-	return err
+	return a.presentResult(t, t.State != store.TeamDone, func() { a.say("%s", term.Clean(t.Report)) })
 }
 
 // teamProgress returns a function that prints what is new about a team.

@@ -33,7 +33,7 @@ func (a *app) onStore(use, short string, args int, run func(ctx context.Context,
 	return a.withJSON(a.command(use, short, args, args, func(ctx context.Context, args []string) error {
 		ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer restore()
-		cfg, err := config.Load(a.home, a.hosts.Names())
+		cfg, err := a.loadConfig()
 		if err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (a *app) switchStore(url string) error {
 	if err := os.Chmod(a.home.ConfigFile(), 0o600); err != nil {
 		return err
 	}
-	cfg, err := config.Load(a.home, a.hosts.Names())
+	cfg, err := a.loadConfig()
 	if err == nil && cfg.Database != url {
 		err = errors.New("set AGENTICMAIL_DATABASE_URL, which beats config.toml, to the new URL")
 	}

@@ -31,14 +31,17 @@ func (a *Admin) QueueView(tx *store.Tx) *QueueView {
 }
 
 // Pending counts the mail that waits for an account.
-func (q *QueueView) Pending(account string) int {
+func (q *QueueView) Pending(account string) int { return q.Backlogs()[account] }
+
+// Backlogs holds Pending for each account that has any.
+func (q *QueueView) Backlogs() map[string]int {
 	if q.backlogs == nil {
 		q.backlogs = map[string]int{}
 		for _, b := range q.Tx.Backlogs() {
 			q.backlogs[b.Account] = b.Count
 		}
 	}
-	return q.backlogs[account]
+	return q.backlogs
 }
 
 // TurnsOf lists the turns that hold an account's lanes: those that run first, and of these the oldest.

@@ -73,8 +73,7 @@ func (o *Office) meant(tx *store.Tx, box config.Mailbox, m *email.Mail) []string
 				return []string{DaemonName}
 			}
 		}
-		if name, tagged := o.Local(to); tagged && sameMailbox(to, box.Address) && known &&
-			slices.ContainsFunc(tx.Roster(), func(a store.Account) bool { return spelling.Nearest(name, []string{a.Name}) != "" }) {
+		if name, tagged := o.Local(to); tagged && sameMailbox(to, box.Address) && known && spelling.Nearest(name, tx.RosterNames()) != "" {
 			return []string{name}
 		}
 	}

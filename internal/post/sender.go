@@ -110,8 +110,11 @@ type contact struct{ Name, Address string }
 func (o *Office) confirmation(tx *store.Tx, d store.Decision, from string) email.Draft {
 	contacts := []contact{{d.Account, o.AddressFor(tx, d.Account, d.Decider)}}
 	person, known := o.PersonAt(tx, from)
-	for _, a := range tx.Roster() {
-		if a.Kind == store.Agent && a.Name != d.Account && len(contacts) < maxListed &&
+	for a := range tx.EachAccount() {
+		if len(contacts) == maxListed {
+			break
+		}
+		if a.Kind == store.Agent && !a.Temporary && a.Name != d.Account &&
 			(known || matches(a.Persona.Allow, from)) && barred(tx, a, claimed(person, from)) == "" && o.AddressFor(tx, a.Name, "") != "" {
 			handOutSecret(tx, a.Name, d.Decider)
 			contacts = append(contacts, contact{a.Name, o.AddressFor(tx, a.Name, d.Decider)})

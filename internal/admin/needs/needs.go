@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,20 +66,20 @@ func (n Needs) None() bool { return len(n.Obstacles)+n.FailureCount == 0 }
 
 // List gives the obstacles, and a page of the failures.
 func List(ctx context.Context, a *admin.Admin, at admin.Place) (Needs, error) {
-	now, err := status.Get(ctx, a, admin.None{})
+	now, err := status.Brief(ctx, a, admin.None{})
 	if err != nil {
 		return Needs{}, err
 	}
 	return Given(ctx, a, now, at)
 }
 
-// Given is List for a caller who has the status already.
+// Given is List for a caller who has the status already. Its accounts play no part.
 func Given(ctx context.Context, a *admin.Admin, now status.Status, at admin.Place) (Needs, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) (Needs, error) {
 		q := a.QueueView(tx)
 		obstacles := slices.Concat(
-			ofStore(now), ofHosts(now), ofMailboxes(now.Mailboxes), ofDecisions(tx), ofQuestions(tx),
-			ofAgents(q, now.Accounts), ofTeams(q), ofSchedules(q), ofTriggers(q))
+			ofStore(now), ofHosts(tx, now.Hosts), ofMailboxes(now.Mailboxes), ofDecisions(tx), ofQuestions(tx),
+			ofAgents(q), ofTeams(q), ofSchedules(q), ofTriggers(q))
 		failures, err := admin.Paged(at, admin.PageSize, tx.Failures, func(f store.Failure) Need { return ofFailure(a, tx, f) })
 		return Needs{append([]Need{}, obstacles...), failures, tx.FailureCount()}, err
 	})
@@ -92,11 +93,10 @@ func ofStore(now status.Status) []Need {
 }
 
 // ofHosts leaves out a host that no agent uses, as long as another is ready.
-func ofHosts(now status.Status) (found []Need) {
-	noneReady := !slices.ContainsFunc(now.Hosts, admin.Host.Ready)
-	for _, h := range now.Hosts {
-		used := slices.ContainsFunc(now.Accounts, func(a accounts.Account) bool { return a.Kind == store.Agent && a.Host == h.Name })
-		if !h.Ready() && (used || noneReady) {
+func ofHosts(tx *store.Tx, all []admin.Host) (found []Need) {
+	noneReady := !slices.ContainsFunc(all, admin.Host.Ready)
+	for _, h := range all {
+		if !h.Ready() && (noneReady || tx.HasAgentOn(h.Name)) {
 			found = append(found, Need{Kind: Host, Name: h.Name, State: h.State(), Title: h.Name + " is " + h.State(), Detail: cmp.Or(h.Waiting, h.Fix)})
 		}
 	}
@@ -138,14 +138,12 @@ func ofQuestions(tx *store.Tx) (found []Need) {
 }
 
 // ofAgents finds those whose mail would wait for ever.
-func ofAgents(q *admin.QueueView, all []accounts.Account) (found []Need) {
-	for _, view := range all {
-		if view.Kind != store.Agent || view.Pending == 0 {
-			continue
-		}
-		account, _ := q.Tx.Account(view.Name)
-		for _, oldest := range q.Tx.Inbox(store.Search{Account: view.Name, Wake: store.Pending, OldestFirst: true, Limit: 1}) {
-			if o := q.Find(account, oldest.Lane); q.NeedsOperator(o) {
+func ofAgents(q *admin.QueueView) (found []Need) {
+	for _, name := range slices.Sorted(maps.Keys(q.Backlogs())) {
+		account, _ := q.Tx.Account(name)
+		for _, oldest := range q.Tx.Inbox(store.Search{Account: name, Wake: store.Pending, OldestFirst: true, Limit: 1}) {
+			if o := q.Find(account, oldest.Lane); account.Kind == store.Agent && q.NeedsOperator(o) {
+				view := accounts.View(q, account)
 				title := fmt.Sprintf("%s is %s, with %d queued", view.Name, view.State, view.Pending)
 				found = append(found, Need{Kind: Agent, Name: view.Name, State: view.State, Title: title, Detail: o.Advice(), Version: view.Version})
 			}

@@ -2,8 +2,11 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"agenticmail/internal/admin"
@@ -65,7 +68,49 @@ type Node struct {
 
 // Get reports on hosts, nodes, accounts and the queue.
 func Get(ctx context.Context, a *admin.Admin, _ admin.None) (Status, error) {
-	return get(ctx, a, (*store.Tx).Accounts)
+	return get(ctx, a, func(q *admin.QueueView) (all []accounts.Account) {
+		for account := range q.Tx.EachAccount() {
+			// A temporary account is of interest only while it has work.
+			if !account.Temporary || q.Pending(account.Name) > 0 || len(q.TurnsOf(account.Name)) > 0 {
+				all = append(all, accounts.View(q, account))
+			}
+		}
+		return all
+	})
+}
+
+// The accounts that a Summary lists.
+const (
+	defaultListed = 100
+	maxListed     = 1000
+)
+
+// SummaryQuery picks up to Limit accounts of one Kind, or of any.
+type SummaryQuery struct {
+	Kind  store.Kind `json:"kind"`
+	Limit int        `json:"limit"`
+}
+
+// Summary is a Status with only the busiest accounts, of AllAccounts.
+type Summary struct {
+	Status
+	AllAccounts int `json:"allAccounts"`
+}
+
+// GetSummary is Get for a screen. It loads only the accounts that it lists.
+func GetSummary(ctx context.Context, a *admin.Admin, in SummaryQuery) (s Summary, err error) {
+	switch {
+	case in.Limit < 0 || in.Limit > maxListed:
+		return s, fmt.Errorf("a summary lists from 1 to %d accounts", maxListed)
+	case !slices.Contains([]store.Kind{"", store.Agent, store.Person, store.Bridge}, in.Kind):
+		return s, fmt.Errorf("%q is not a kind of account: give agent, person or bridge", in.Kind)
+	}
+	s.Status, err = get(ctx, a, func(q *admin.QueueView) []accounts.Account {
+		busiest, all := q.Tx.BusiestAccounts(in.Kind, cmp.Or(in.Limit, defaultListed))
+		s.AllAccounts = all
+		return admin.Each(busiest, func(account store.Account) accounts.Account { return accounts.View(q, account) })
+	})
+	return s, err
 }
 
 // Starter is the agent that a new store begins with.
@@ -73,15 +118,15 @@ const Starter = "assistant"
 
 // Brief is Get with no account but the Starter, so that it costs the same however many there are.
 func Brief(ctx context.Context, a *admin.Admin, _ admin.None) (Status, error) {
-	return get(ctx, a, func(tx *store.Tx) []store.Account {
-		if starter, ok := tx.Account(Starter); ok {
-			return []store.Account{starter}
+	return get(ctx, a, func(q *admin.QueueView) []accounts.Account {
+		if starter, ok := q.Tx.Account(Starter); ok {
+			return []accounts.Account{accounts.View(q, starter)}
 		}
 		return nil
 	})
 }
 
-func get(ctx context.Context, a *admin.Admin, listed func(*store.Tx) []store.Account) (Status, error) {
+func get(ctx context.Context, a *admin.Admin, listed func(*admin.QueueView) []accounts.Account) (Status, error) {
 	process, _ := GetProcess(ctx, a, admin.None{})
 	view := Status{Process: process, Store: "sqlite", SMTP: a.Listening.SMTP, IMAP: a.Listening.IMAP, HTTP: a.Listening.HTTP, Hosts: a.Readiness(ctx)}
 	view.Problem = Problem(ctx, a)
@@ -90,15 +135,11 @@ func get(ctx context.Context, a *admin.Admin, listed func(*store.Tx) []store.Acc
 	}
 	return admin.Read(ctx, a, func(tx *store.Tx) (Status, error) {
 		q := a.QueueView(tx)
-		view.Paused, view.Queue.Held = q.Paused, tx.HeldCount()
-		for _, account := range listed(tx) {
-			// A temporary account is of interest only while it has work.
-			if shown := accounts.View(q, account); !account.Temporary || shown.Pending > 0 || shown.Turn != 0 {
-				view.Accounts = append(view.Accounts, shown)
-				view.Queue.Pending += shown.Pending
-			}
+		view.Paused, view.Queue = q.Paused, Queue{Running: len(q.Busy), Held: tx.HeldCount()}
+		for _, pending := range q.Backlogs() {
+			view.Queue.Pending += pending
 		}
-		view.Queue.Running, view.Mailboxes = len(q.Busy), mailboxes.States(a, tx)
+		view.Accounts, view.Mailboxes = listed(q), mailboxes.States(a, tx)
 		view.Nodes = admin.Each(q.Nodes, func(n store.Node) Node { return Node{n.Name, q.Alive(n), n.Hosts, n.Version, n.StartedAt} })
 		for i, host := range view.Hosts {
 			view.Hosts[i].Waiting, view.Hosts[i].Limits = q.Warning(host.Name), tx.HostLimits(view.Node, host.Name)

@@ -57,6 +57,11 @@ type ByID struct {
 	ID int64 `json:"id"`
 }
 
+// Ref picks a decision, held mail, a grant or a job.
+type Ref struct {
+	ID string `json:"id"`
+}
+
 // ErrNotFound is wrapped by errors about something that does not exist.
 var ErrNotFound = errors.New("not found")
 
@@ -84,6 +89,11 @@ func (a *Admin) ListenerURL(path string) (*url.URL, bool) {
 	return u, true
 }
 
+// LoadAccount finds the account that a name or an address reaches, in a read of its own.
+func (a *Admin) LoadAccount(ctx context.Context, name string) (store.Account, error) {
+	return Read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, name) })
+}
+
 // HostNames lists the known hosts in order.
 func (a *Admin) HostNames() []string { return slices.Sorted(maps.Keys(a.Hosts)) }
 
@@ -100,6 +110,11 @@ func Read[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (
 // Write gives what fn returns, once its changes are committed.
 func Write[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (T, error) {
 	return write(ctx, a.Store.Write, fn)
+}
+
+// Do is Write for an operation that has no output.
+func Do(ctx context.Context, a *Admin, fn func(*store.Tx) error) (None, error) {
+	return Write(ctx, a, func(tx *store.Tx) (None, error) { return None{}, fn(tx) })
 }
 
 // Post is Write for a function that posts mail. Like any in store.WriteIn, it may run twice.

@@ -56,3 +56,14 @@ var ErrForbidden = errors.New("not allowed")
 func Forbidden(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrForbidden, fmt.Sprintf(format, args...))
 }
+
+// Decide runs an answer to an open decision in a write. by is the caller, as the outcome names them.
+func Decide(ctx context.Context, a *Admin, id string, answer func(tx *store.Tx, d store.Decision, by string) error) (None, error) {
+	return Do(ctx, a, func(tx *store.Tx) error {
+		d, err := post.OpenDecision(tx, id)
+		if err != nil {
+			return err
+		}
+		return answer(tx, d, post.By(CallerOf(ctx).Account))
+	})
+}

@@ -104,7 +104,7 @@ func (q *QueueView) Why(a store.Account, d store.Delivery) string {
 	return d.Reason
 }
 
-// MissingAgent says why a schedule or a trigger cannot run, if its agent is no more. kind says which of the two it is.
+// MissingAgent says why a schedule or a trigger cannot run, if its agent has been removed. kind says which of the two it is.
 func (a *Admin) MissingAgent(tx *store.Tx, kind, agent string) string {
 	if _, err := a.Office.Agent(tx, agent); err != nil {
 		return fmt.Sprintf("its agent %s has been removed: add an agent of that name, or remove the %s", agent, kind)

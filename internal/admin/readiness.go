@@ -41,7 +41,7 @@ func (h Host) State() string {
 // Ready reports whether the host can run a turn, as far as is known.
 func (h Host) Ready() bool { return h.State() == "ready" }
 
-// Checked words Check, unless Waiting does.
+// Checked describes Check, unless Waiting does.
 func (h Host) Checked() string {
 	if h.Check.Result == "" || h.Check.Holds() && h.Waiting != "" {
 		return ""
@@ -49,7 +49,7 @@ func (h Host) Checked() string {
 	return h.Check.Summary()
 }
 
-// Used words Limits, as in "40% of the limit for 5 hours is used (reset on Jan 2 15:04)".
+// Used describes Limits, as in "40% of the limit for 5 hours is used (reset on Jan 2 15:04)".
 func (h Host) Used() string {
 	return strings.Join(Each(h.Limits, func(l hosts.Limit) string {
 		used := fmt.Sprintf("%.0f%% of the limit for %s is used", l.UsedPercent, l.Window)
@@ -94,14 +94,9 @@ func (a *Admin) Readiness(ctx context.Context) []Host {
 // BestHost prefers a host that is signed in to one that is only installed. It never
 // gives one whose agents must have the network.
 func (a *Admin) BestHost(ctx context.Context) string {
-	hosts := slices.DeleteFunc(a.Readiness(ctx), func(h Host) bool { return a.NeedsNetwork(h.Name) })
-	for _, fit := range []func(Host) bool{
-		func(h Host) bool { return h.Found && h.SignedIn },
-		func(h Host) bool { return h.Found },
-	} {
-		if i := slices.IndexFunc(hosts, fit); i >= 0 {
-			return hosts[i].Name
-		}
+	installed := slices.DeleteFunc(a.Readiness(ctx), func(h Host) bool { return !h.Found || a.NeedsNetwork(h.Name) })
+	if len(installed) == 0 {
+		return ""
 	}
-	return ""
+	return installed[max(0, slices.IndexFunc(installed, func(h Host) bool { return h.SignedIn }))].Name
 }

@@ -20,7 +20,7 @@ func (a Address) String() string {
 	return name + " <" + addr + ">"
 }
 
-// ParseAddresses reads a list as people and models type it: parted by commas,
+// ParseAddresses reads a list as people and models type it: separated by commas,
 // semicolons or lines, with or without display names. An account's bare name
 // comes back as an Addr without @.
 func ParseAddresses(list string) ([]Address, error) {

@@ -29,9 +29,8 @@ type Verdict struct {
 	Why string
 }
 
-// Authenticate reports whether a mail comes from the domain in its From.
-// Either of two proofs will do, each for a
-// domain of the same organisation as From (relaxed alignment, RFC 7489, 3.1):
+// Authenticate reports whether a mail comes from the domain in its From. Either of two
+// proofs will do, each for a domain of the same organisation as From (relaxed alignment, RFC 7489, 3.1):
 //
 //   - a pass in the top Authentication-Results field, if authservID wrote it;
 //   - a DKIM signature that verifies, with its key from lookupTXT.

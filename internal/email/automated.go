@@ -34,7 +34,7 @@ func automated(h header, m *Mail, root *part) (why string, bounce bool) {
 	case hasFrom && m.From.Addr == "" && strings.Contains(from, "<"):
 		return "its sender is empty", true
 	}
-	if why := oneClick(m, root); why != "" {
+	if why := wordlessReply(m, root); why != "" {
 		return why, false
 	}
 	if v := keyword(h.get("Auto-Submitted")); v != "" && v != "no" {

@@ -96,6 +96,16 @@ func clip(s string, n int) string {
 	return s[:n]
 }
 
+const shortened = "\n\n(agenticmail: the text goes on in the mail itself)"
+
+// Shorten gives the first n bytes of a longer text, with a note. The result shares no memory with a text that it cuts.
+func Shorten(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return clip(text, n) + shortened
+}
+
 // decodeTransfer undoes a Content-Transfer-Encoding, into new memory. The
 // standard decoders stop at the first fault and would lose the rest of the mail.
 func decodeTransfer(body []byte, encoding string) []byte {

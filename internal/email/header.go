@@ -85,7 +85,7 @@ func fieldName(line []byte) string {
 	return string(line[:end])
 }
 
-// splitHeader parts a mail or a MIME part into header and body. Stray lines
+// splitHeader splits a mail or a MIME part into header and body. Stray lines
 // between fields are folds that lost their indent; after the last field they
 // are a body that lacks its blank line.
 func splitHeader(raw []byte) (h header, body []byte, err error) {

@@ -16,14 +16,14 @@ const (
 // may be inside another, and each is a copy.
 const maxUnpacked = 2 * MaxSize
 
-// tally is how much of the limits a mail has used.
-type tally struct {
+// limitUse is how much of the limits a mail has used.
+type limitUse struct {
 	parts, unpacked int
 	// asSent leaves signed and TNEF parts closed.
 	asSent bool
 }
 
-func (t *tally) unpack(size int) error {
+func (t *limitUse) unpack(size int) error {
 	if t.unpacked += size; t.unpacked > maxUnpacked || size > MaxSize {
 		return &LimitError{fmt.Sprintf("%d MiB in a signed or TNEF part, and %d MiB in all of them", MaxSize>>20, maxUnpacked>>20), "attach the innermost files directly"}
 	}
@@ -47,3 +47,11 @@ var (
 	errTooManyParts      = &LimitError{fmt.Sprintf("%d MIME parts", MaxParts), "put the attachments into one archive"}
 	errHeaderTooLarge    = &LimitError{fmt.Sprintf("%d KiB in a header block", MaxHeader>>10), "shorten the header, or start a new thread"}
 )
+
+// CheckSize refuses a mail of that many bytes if it is past the limit.
+func CheckSize(size int64) error {
+	if size > MaxSize {
+		return errTooLarge
+	}
+	return nil
+}

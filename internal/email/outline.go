@@ -15,7 +15,7 @@ func Outline(raw []byte) (Part, error) {
 	if err != nil {
 		return Part{}, err
 	}
-	root, err := readPart(h, body, "text/plain", 0, &tally{asSent: true})
+	root, err := readPart(h, body, "text/plain", 0, &limitUse{asSent: true})
 	return Part{root}, err
 }
 
@@ -117,12 +117,4 @@ func WithCRLF(raw []byte) []byte {
 		return raw
 	}
 	return bytes.ReplaceAll(bytes.ReplaceAll(raw, crlf, lf), lf, crlf)
-}
-
-// CheckSize refuses a mail of that many bytes if it is past the limit.
-func CheckSize(size int64) error {
-	if size > MaxSize {
-		return errTooLarge
-	}
-	return nil
 }

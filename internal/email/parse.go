@@ -29,7 +29,7 @@ func Parse(raw []byte) (*Mail, error) {
 		return nil, errTooManyRecipients
 	}
 	// The whole structure is checked against the limits before any text is read.
-	c := content{used: new(tally)}
+	c := content{used: new(limitUse)}
 	root, err := readPart(h, body, "text/plain", 0, c.used)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func first[T any](list []T) (v T) {
 	return v
 }
 
-// joinText parts texts by a blank line, and leaves out empty ones.
+// joinText separates texts by a blank line, and leaves out empty ones.
 func joinText(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(s string) bool { return s == "" }), "\n\n")
 }

@@ -33,7 +33,7 @@ func (p *part) decoded() []byte {
 }
 
 // readPart builds the tree under one header and body.
-func readPart(h header, body []byte, defaultKind string, depth int, used *tally) (*part, error) {
+func readPart(h header, body []byte, defaultKind string, depth int, used *limitUse) (*part, error) {
 	if depth > MaxDepth {
 		return nil, errTooDeep
 	}
@@ -75,15 +75,15 @@ func readPart(h header, body []byte, defaultKind string, depth int, used *tally)
 		if err != nil {
 			return nil, err
 		}
-		if err := p.adopt(h, body, defaultKind, depth, used); err != nil {
+		if err := p.addChild(h, body, defaultKind, depth, used); err != nil {
 			return nil, err
 		}
 	}
 	return p, nil
 }
 
-// adopt reads one more child of a part that is at depth.
-func (p *part) adopt(h header, body []byte, defaultKind string, depth int, used *tally) error {
+// addChild reads one more child of a part that is at depth.
+func (p *part) addChild(h header, body []byte, defaultKind string, depth int, used *limitUse) error {
 	if used.parts++; used.parts > MaxParts {
 		return errTooManyParts
 	}
@@ -147,7 +147,7 @@ type content struct {
 	attachments []Attachment
 	forwards    []string // the text of each attached mail
 	nested      bool     // reading an attached mail
-	used        *tally
+	used        *limitUse
 }
 
 // A passage is one text part of a body.

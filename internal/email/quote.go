@@ -7,7 +7,7 @@ import (
 
 // Quoted history is cut in three steps. The text is split into sections, one for
 // each mail that it quotes. The lines that the reader has had before are marked as
-// old: by Seen, which compares, or by presume, where there is nothing to compare
+// old: by Seen, which compares, or by markHistory, where there is nothing to compare
 // with. Then those lines go, but for the few that an answer stands under.
 
 const (
@@ -42,7 +42,7 @@ func newText(m *Mail) string {
 		return m.FullText
 	}
 	q := newQuoting(m.FullText, m.To)
-	q.presume()
+	q.markHistory()
 	if text := q.cut(); strings.TrimSpace(text) != "" {
 		return text
 	}
@@ -93,8 +93,8 @@ func newQuoting(text string, to []Address) *quoting {
 	return q
 }
 
-// presume marks as old all that a mail client has quoted, as far as a forward.
-func (q *quoting) presume() {
+// markHistory marks as old all that a mail client has quoted, as far as a forward.
+func (q *quoting) markHistory() {
 	for n, s := range q.sections {
 		body := s.header.end
 		// People type a greeting between the attribution and the first quote.
@@ -122,7 +122,7 @@ func (q *quoting) presume() {
 // cut returns the text without its old lines. A blank line stands for each run of them.
 func (q *quoting) cut() string {
 	for _, s := range q.sections {
-		q.settle(s)
+		q.keepAnswered(s)
 	}
 	var parts []string
 	kept := 0
@@ -145,8 +145,8 @@ func (q *quoting) cut() string {
 	return joinText(append(parts, strings.Join(q.lines[kept:], "\n"))...)
 }
 
-// settle keeps the context of a section's answers, and its header if the section quotes anything new.
-func (q *quoting) settle(s section) {
+// keepAnswered keeps the context of a section's answers, and its header if the section quotes anything new.
+func (q *quoting) keepAnswered(s section) {
 	body, bottom := s.header.end, s.end-1
 	for bottom >= body && q.states[bottom] != old {
 		bottom--

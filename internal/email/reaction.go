@@ -14,9 +14,9 @@ var (
 	unfold          = strings.NewReplacer("\r\n ", "", "\n ", "", "\r\n\t", "", "\n\t", "")
 )
 
-// oneClick says why a mail is one that a client sends at a click, with no words of
+// wordlessReply says why a mail is one that a client sends at a click, with no words of
 // the sender's: a reaction, or the answer to an invitation.
-func oneClick(m *Mail, root *part) string {
+func wordlessReply(m *Mail, root *part) string {
 	own := OwnLines(clip(m.Text, 4<<10))
 	switch {
 	case root.has(func(p *part) bool { return p.kind == "text/vnd.google.email-reaction+json" }),

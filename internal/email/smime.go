@@ -20,7 +20,7 @@ func (p *part) isSMIME() bool {
 
 // openSMIME makes what a part signs its child. The signature is not checked:
 // it proves nothing here, so the content counts as much as any other mail's.
-func (p *part) openSMIME(depth int, used *tally) error {
+func (p *part) openSMIME(depth int, used *limitUse) error {
 	// A file such as invoice.pdf.p7m is a document that was signed, and not the mail.
 	name := strings.ToLower(p.name())
 	isBody := depth == 0 || name == "" || name == "smime.p7m"
@@ -47,7 +47,7 @@ func (p *part) openSMIME(depth int, used *tally) error {
 	if err := used.unpack(len(content)); err != nil {
 		return err
 	}
-	return p.adopt(h, body, "text/plain", depth, used)
+	return p.addChild(h, body, "text/plain", depth, used)
 }
 
 // The tags of BER (X.690) on the way to the content.

@@ -124,7 +124,7 @@ func readProperties(list []byte, props map[uint16]property) bool {
 }
 
 // body picks the message's body from the forms that it may have.
-func (m tnefMessage) body(used *tally) (kind, text string, err error) {
+func (m tnefMessage) body(used *limitUse) (kind, text string, err error) {
 	if text := m.text(m.props[propBody]); strings.TrimSpace(text) != "" {
 		return "text/plain", text, nil
 	}

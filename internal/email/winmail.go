@@ -15,7 +15,7 @@ func (p *part) isTNEF() bool {
 
 // openTNEF makes the body and the files in a part its children. A stream that
 // is damaged gives what it can, and stays a file as well.
-func (p *part) openTNEF(depth int, used *tally) error {
+func (p *part) openTNEF(depth int, used *limitUse) error {
 	data := p.decoded()
 	if !bytes.HasPrefix(data, []byte(tnefSignature)) {
 		return nil
@@ -30,7 +30,7 @@ func (p *part) openTNEF(depth int, used *tally) error {
 	p.tnef, p.damaged = true, m.damaged
 	kind, body, err := m.body(used)
 	if err == nil && strings.TrimSpace(body) != "" {
-		err = p.adopt(header{}, []byte(body), kind, depth, used)
+		err = p.addChild(header{}, []byte(body), kind, depth, used)
 	}
 	for _, file := range m.files {
 		content := file[propAttachData]
@@ -46,7 +46,7 @@ func (p *part) openTNEF(depth int, used *tally) error {
 		}
 		disposition := mime.FormatMediaType("attachment", map[string]string{"filename": safeName(name, kind)})
 		h, _, _ := splitHeader([]byte("Content-Disposition: " + disposition + "\n\n")) // a safe name is short
-		err = p.adopt(h, content.data, kind, depth, used)
+		err = p.addChild(h, content.data, kind, depth, used)
 	}
 	return err
 }

@@ -53,7 +53,13 @@ func (o *Office) Local(address string) (name string, ok bool) {
 	return name, !qualified || domain == cfg.Domain
 }
 
-// SplitTag parts me+tag@example.com into me@example.com and its tag.
+// isOutside reports whether an address can reach no account here.
+func (o *Office) isOutside(address string) bool {
+	_, local := o.Local(address)
+	return !local
+}
+
+// SplitTag splits me+tag@example.com into me@example.com and its tag.
 func SplitTag(address string) (base, tag string) {
 	local, domain, qualified := strings.Cut(address, "@")
 	base, tag, _ = strings.Cut(local, "+")
@@ -109,7 +115,7 @@ func (o *Office) Account(tx *store.Tx, address string) (store.Account, error) {
 
 // reachable says why mail cannot be sent to an address, if it cannot.
 func (o *Office) reachable(tx *store.Tx, address string) error {
-	if _, local := o.Local(address); local {
+	if !o.isOutside(address) {
 		_, err := o.Account(tx, address)
 		return err
 	}

@@ -1,6 +1,7 @@
 package post
 
 import (
+	"strings"
 	"time"
 
 	"agenticmail/internal/email"
@@ -16,8 +17,8 @@ func (o *Office) Conclude(tx *store.Tx, turn store.Turn, f Final) error {
 		return o.reportUnattended(tx, turn, f)
 	}
 	work.Reconsider(tx, r.ID, f.hasWords)
-	// What the turn asks for stands in place of its words.
-	if asked, err := o.putDraft(tx, r); err != nil || asked && !f.hasFiles {
+	// If the turn has asked a person for something, that is sent in place of its final message.
+	if asked, err := o.askForBlock(tx, r); err != nil || asked && !f.hasFiles {
 		return err
 	}
 	rs := response{request: r, turn: turn.ID, content: f.content, outcome: store.Answered}
@@ -90,7 +91,7 @@ type response struct {
 	wakes bool
 }
 
-// respond never leaves a request open for want of someone to tell.
+// respond sends a response. If its asker cannot be reached, a final one still closes the request.
 func (o *Office) respond(tx *store.Tx, rs response) error {
 	_, err := o.sendResponse(tx, rs)
 	return err
@@ -109,7 +110,7 @@ func (o *Office) sendResponse(tx *store.Tx, rs response) (store.Mail, error) {
 	m, _ := tx.Mail(r.Mail)
 	d := o.ReplyTo(tx, r.Account, m, !rs.askerOnly)
 	d.To, d.Text, d.Content = Addresses(r.AnswerTo), rs.text, rs.content
-	p, err := o.draftIn(tx, r.Thread, Sender{Account: r.Account, Turn: rs.turn}, &d, Terms{}) // its mail's id may be another's too
+	p, err := o.draft(tx, r.Thread, Sender{Account: r.Account, Turn: rs.turn}, &d, Terms{}) // by thread, since two mails may share an id
 	if err != nil {
 		return store.Mail{}, err
 	}
@@ -119,4 +120,9 @@ func (o *Office) sendResponse(tx *store.Tx, rs response) (store.Mail, error) {
 	}
 	receipt, err := p.compose(d)
 	return receipt.Mail, err
+}
+
+// SaysNothing reports whether an answer is the daemon's stand-in for an account's empty final message.
+func SaysNothing(account, answer string) bool {
+	return strings.TrimSpace(answer) == text("nothing", store.Request{Account: account})
 }

@@ -55,17 +55,17 @@ func checkAccess(tx *store.Tx, r store.Request, b store.Block) error {
 }
 
 func (o *Office) checkQuestion(tx *store.Tx, r store.Request, _ store.Block) error {
-	root := o.began(tx, r)
+	root := o.rootOf(tx, r)
 	// Another installation's agent would not wake for a question.
-	if _, local := o.Local(root.AnswerTo); !local && root.Counted || o.reachable(tx, root.AnswerTo) != nil {
+	if o.isOutside(root.AnswerTo) && root.Counted || o.reachable(tx, root.AnswerTo) != nil {
 		return errors.New("no person can be asked about this work: put your question in your final message")
 	}
 	return nil
 }
 
-// began gives the request at the root of r's work, with the person who began it
-// as its AnswerTo. A team's desk stands for the operator.
-func (o *Office) began(tx *store.Tx, r store.Request) store.Request {
+// rootOf gives the request at the root of r's work, with the person who began it
+// as its AnswerTo. If a team asked, that is the operator.
+func (o *Office) rootOf(tx *store.Tx, r store.Request) store.Request {
 	root := work.Root(tx, r)
 	if asker, _ := o.Account(tx, root.AnswerTo); asker.Temporary {
 		root.Asker, root.AnswerTo = o.Address(store.Operator), o.Address(store.Operator)
@@ -73,16 +73,16 @@ func (o *Office) began(tx *store.Tx, r store.Request) store.Request {
 	return root
 }
 
-// putDraft asks a person for what a turn that has succeeded needs, if anything.
-func (o *Office) putDraft(tx *store.Tx, r store.Request) (asked bool, err error) {
+// askForBlock asks a person for what a turn that has succeeded needs, if anything.
+func (o *Office) askForBlock(tx *store.Tx, r store.Request) (asked bool, err error) {
 	b, _ := tx.BlockOn(r.ID)
 	if b.State != store.BlockDraft {
 		return false, nil
 	}
 	if b.Kind == store.AccessBlock {
-		b.Decision, err = o.askForAccess(tx, b, o.began(tx, r))
+		b.Decision, err = o.askForAccess(tx, b, o.rootOf(tx, r))
 	} else {
-		b.Mail, err = o.putQuestion(tx, b, o.began(tx, r))
+		b.Mail, err = o.sendQuestion(tx, b, o.rootOf(tx, r))
 	}
 	work.Block(tx, b)
 	return true, err
@@ -96,9 +96,9 @@ type blockText struct {
 	Outcome string
 }
 
-// putQuestion mails a question in the thread where the work began, and in the
+// sendQuestion mails a question in the thread where the work began, and in the
 // name of the agent that the person wrote to, which is sure to accept their reply.
-func (o *Office) putQuestion(tx *store.Tx, b store.Block, root store.Request) (mail int64, err error) {
+func (o *Office) sendQuestion(tx *store.Tx, b store.Block, root store.Request) (mail int64, err error) {
 	asker, _ := o.Account(tx, root.AnswerTo)
 	m, err := o.sendResponse(tx, response{
 		request: root, text: text("agent's question", blockText{Block: b, Root: root}), askerOnly: true, wakes: asker.Kind == store.Bridge,
@@ -154,7 +154,7 @@ func (o *Office) resume(to store.BlockState) func(*store.Tx, store.Decision) err
 		m, _ := tx.Mail(r.Mail)
 		d := o.ReplyTo(tx, DaemonName, m, false)
 		d.To, d.Text = Addresses(r.Account), text("access "+string(to), blockText{Block: b, Outcome: decision.Outcome})
-		p, err := o.draft(tx, Sender{}, &d, Terms{})
+		p, err := o.draft(tx, 0, Sender{}, &d, Terms{})
 		if err != nil {
 			return err
 		}
@@ -187,7 +187,7 @@ func (o *Office) takeReply(tx *store.Tx, r store.Request) {
 // question, to the agent in whose name they were.
 func (o *Office) repliesTo(tx *store.Tx, r store.Request, question store.Block) bool {
 	blocked, _ := tx.Request(question.Request)
-	root := o.began(tx, blocked)
+	root := o.rootOf(tx, blocked)
 	m, _ := tx.Mail(r.Mail)
 	held := slices.ContainsFunc(tx.DeliveriesOf(r.Mail), func(d store.Delivery) bool { return d.Account == blocked.Account && d.Hidden })
 	samePerson := sameMailbox(r.AnswerTo, root.AnswerTo) ||

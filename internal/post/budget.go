@@ -2,6 +2,7 @@ package post
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"agenticmail/hosts"
@@ -12,10 +13,8 @@ import (
 func (o *Office) overBudget(tx *store.Tx, a store.Account, r store.Request, thread store.Thread) string {
 	limits := o.config.Get().Dispatcher
 	if r.Counted {
-		since := latest(tx.Now().Add(-time.Duration(limits.WakeWindow)), thread.ResetAt)
-		if origin, err := o.Account(tx, r.Origin); err == nil {
-			since = latest(since, origin.PromptedAt)
-		}
+		origin, _ := o.Account(tx, r.Origin)
+		since := slices.MaxFunc([]time.Time{tx.Now().Add(-time.Duration(limits.WakeWindow)), thread.ResetAt, origin.PromptedAt}, time.Time.Compare)
 		switch {
 		case r.Hops > limits.MaxHops:
 			return o.overHops(r.Hops)
@@ -27,7 +26,7 @@ func (o *Office) overBudget(tx *store.Tx, a store.Account, r store.Request, thre
 				limits.MaxWakesPerOrigin, r.Origin)
 		}
 	}
-	if _, local := o.Local(r.AnswerTo); !local && tx.AnswersDue(r.AnswerTo, tx.Now().Add(-time.Hour)) >= limits.MaxAnswersPerHour {
+	if o.isOutside(r.AnswerTo) && tx.AnswersDue(r.AnswerTo, tx.Now().Add(-time.Hour)) >= limits.MaxAnswersPerHour {
 		return fmt.Sprintf("over budget: %s has had %d answers within an hour (max_answers_per_hour)", r.AnswerTo, limits.MaxAnswersPerHour)
 	}
 	return o.OverDaily(tx, a, r.BegunBy(), hosts.Usage{})
@@ -38,11 +37,4 @@ func (o *Office) overHops(hops int) string {
 		return fmt.Sprintf("over budget: the work has passed through more than %d agents (max_hops)", limit)
 	}
 	return ""
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

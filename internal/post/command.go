@@ -73,8 +73,8 @@ func (p *posting) command() email.Command {
 	return email.Command{}
 }
 
-// obey acts on a delivery that has just been queued, if it is a command or the reply to a question.
-func (o *Office) obey(tx *store.Tx, d store.Delivery) error {
+// actOnDelivery acts on a delivery that has just been queued, if it is a command or the reply to a question.
+func (o *Office) actOnDelivery(tx *store.Tx, d store.Delivery) error {
 	r, _ := tx.Request(d.Request)
 	c, ok := o.findCommand(r.Command)
 	switch {

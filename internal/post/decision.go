@@ -85,7 +85,7 @@ func (o *Office) Decide(tx *store.Tx, d store.Decision, r Ruling) error {
 	return act(tx, d)
 }
 
-// ExpireDecisions takes silence for a no, where a decision's time is up.
+// ExpireDecisions denies the decisions that nobody has answered in time.
 func (o *Office) ExpireDecisions(tx *store.Tx) error {
 	for _, d := range tx.ExpiredDecisions(batch) {
 		kind := o.kindOf(d)
@@ -118,7 +118,7 @@ func questionOn(tx *store.Tx, d store.Decision) question {
 	if hold, ok := HoldOf(tx, d); ok {
 		q.To, q.Reason, q.With = []string{hold.Recipient}, hold.Reason, hold.With
 		if d.Detail == "" {
-			q.Detail = text("text only", outline(&email.Mail{FullText: tx.Text(d.Mail)}))
+			q.Detail = text("text only", contentsOf(&email.Mail{FullText: tx.Text(d.Mail)}))
 		}
 	}
 	return q

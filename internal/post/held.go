@@ -64,7 +64,7 @@ func (o *Office) noteHold(tx *store.Tx, d store.Decision) error {
 	if !asked || held.Answer || r.Counted || !r.Owed() {
 		return nil
 	}
-	if _, local := o.Local(r.AnswerTo); local {
+	if !o.isOutside(r.AnswerTo) {
 		if r.BegunBy() == store.Operator || r.Person == "" {
 			return nil
 		}
@@ -98,7 +98,7 @@ type contents struct {
 	Cut bool
 }
 
-func outline(m *email.Mail) contents {
+func contentsOf(m *email.Mail) contents {
 	differing := email.DifferingHTML(m.FullText[:min(len(m.FullText), maxCompared)], m.HTML[:min(len(m.HTML), maxCompared)])
 	c := contents{Text: fmt.Sprintf("%.*s", maxQuoted, m.FullText), HTML: fmt.Sprintf("%.*s", maxQuoted, differing)}
 	c.Cut = c.Text != m.FullText || c.HTML != differing || len(m.HTML) > maxCompared
@@ -110,7 +110,7 @@ func outline(m *email.Mail) contents {
 }
 
 // describe quotes all that a mail holds.
-func describe(m *email.Mail) string { return text("contents", outline(m)) }
+func describe(m *email.Mail) string { return text("contents", contentsOf(m)) }
 
 // release lets held mail through.
 func (o *Office) release(tx *store.Tx, d store.Decision) error {
@@ -125,7 +125,7 @@ func (o *Office) release(tx *store.Tx, d store.Decision) error {
 		return err
 	}
 	work.Release(tx, held, d.Outcome)
-	return o.obey(tx, held)
+	return o.actOnDelivery(tx, held)
 }
 
 // accept takes a decision's mail into its thread, as a trusted sender's would have been.
@@ -136,7 +136,7 @@ func (o *Office) accept(tx *store.Tx, d store.Decision) (store.Delivery, store.M
 		return held, m, fmt.Errorf("%s has had another copy of this mail, and would answer twice: `agenticmail drop %s`", held.Account, d.Name())
 	}
 	tx.Accept(m.ID)
-	addMessageIDs(tx, m)
+	tx.AddMessageIDs(ids(m), m.Thread)
 	tx.AddMember(held.Account, m.Thread)
 	if m.Outside {
 		o.addNamed(tx, m)
@@ -162,7 +162,7 @@ func (o *Office) drop(tx *store.Tx, d store.Decision) error {
 	if out, ok := tx.Outgoing(d.Outgoing); ok {
 		out.State, out.Reason = store.Skipped, d.Outcome
 		tx.SaveOutgoing(&out)
-		return o.Undelivered(tx, out)
+		return o.reportUndelivered(tx, out)
 	}
 	held, _ := tx.Delivery(d.Delivery)
 	work.Drop(tx, held, d.Outcome)

@@ -22,11 +22,10 @@ func (o *Office) Invite(tx *store.Tx, account, sender string) (string, error) {
 	if o.AddressFor(tx, account, sender) == "" {
 		return "", fmt.Errorf("no watched mailbox reaches %s: `agenticmail mailbox add` connects one", account)
 	}
-	if _, local := o.Local(sender); local {
+	if !o.isOutside(sender) {
 		return "", fmt.Errorf("%q is not an outside address: give the one that the sender's mail is from, such as ada@example.com", sender)
 	}
-	sender, _ = SplitTag(sender)
-	invitation := handOutSecret(tx, account, sender)
+	invitation := HandOutSecret(tx, account, sender)
 	invitation.ProofOnly = false
 	tx.SaveInvitation(&invitation)
 	return o.AddressFor(tx, account, sender), nil
@@ -34,22 +33,16 @@ func (o *Office) Invite(tx *store.Tx, account, sender string) (string, error) {
 
 func newSecret() string { return strings.ToLower(rand.Text()[:secretLength]) }
 
-// handOutSecret gives a sender's invitation to an account. If there is none, it
-// makes one that proves the sender and allows nothing.
-func handOutSecret(tx *store.Tx, account, sender string) store.Invitation {
+// HandOutSecret makes an account's mail to a sender carry a secret address, and gives the
+// invitation. A new one only proves the sender: it allows nothing, and a failed check outweighs it.
+func HandOutSecret(tx *store.Tx, account, sender string) store.Invitation {
+	sender, _ = SplitTag(sender)
 	invitation, ok := tx.Invitation(account, sender)
 	if _, exists := tx.Account(account); !ok && exists {
 		invitation = store.Invitation{Account: account, Sender: sender, Secret: newSecret(), ProofOnly: true, CreatedAt: tx.Now()}
 		tx.SaveInvitation(&invitation)
 	}
 	return invitation
-}
-
-// HandOutSecret makes an account's mail to a sender carry a secret address. Unlike
-// an invitation it allows nothing, and a failed check outweighs it.
-func HandOutSecret(tx *store.Tx, account, sender string) {
-	sender, _ = SplitTag(sender)
-	handOutSecret(tx, account, sender)
 }
 
 // AddressFor is the address at which an outside sender reaches an account, or

@@ -44,7 +44,7 @@ func (o *Office) Addressees(tx *store.Tx, box config.Mailbox, m *email.Mail) ([]
 		}
 	}
 	if len(names) == 0 {
-		return o.meant(tx, box, m), nil
+		return o.intendedRecipients(tx, box, m), nil
 	}
 	return names, nil
 }
@@ -58,11 +58,11 @@ func (o *Office) answersDaemon(tx *store.Tx, m *email.Mail) bool {
 	return sure && toAuthor && sent.Account == "" && (author.IsAdmin() || len(tx.DecisionsAskedIn(sent.Thread)) > 0)
 }
 
-// meant finds the agent that a mail was meant for, though it names none. That
+// intendedRecipients finds the agent that a mail was meant for, though it names none. That
 // is the author of the mail that it replies to, if a client ignored the
 // Reply-To. For a name that a person mistyped it gives that name, so that
-// the mail is refused aloud.
-func (o *Office) meant(tx *store.Tx, box config.Mailbox, m *email.Mail) []string {
+// the sender is told of the refusal.
+func (o *Office) intendedRecipients(tx *store.Tx, box config.Mailbox, m *email.Mail) []string {
 	_, known := o.PersonAt(tx, m.From.Addr)
 	for _, to := range bare(m.To) {
 		if to == box.Address || o.IsDaemon(to) && sameMailbox(to, box.Address) {
@@ -93,7 +93,7 @@ func (o *Office) Welcome(tx *store.Tx, l Letter) bool {
 // Receive posts a letter from a watched mailbox, whose Recipients are its
 // Addressees. It completes the Proof with the secret addresses that were used.
 func (o *Office) Receive(tx *store.Tx, box config.Mailbox, l Letter) error {
-	l.Outside = o.weigh(tx, l)
+	l.Outside = o.completeProof(tx, l)
 	if slices.Contains(l.Recipients, DaemonName) {
 		return o.receiveReply(tx, box, l)
 	}
@@ -112,9 +112,10 @@ func (o *Office) postFrom(tx *store.Tx, box config.Mailbox, l Letter) error {
 	return err
 }
 
-func (o *Office) weigh(tx *store.Tx, l Letter) *Proof {
+// completeProof adds to a letter's Proof what its secret addresses show, and fails one that claims an address of ours.
+func (o *Office) completeProof(tx *store.Tx, l Letter) *Proof {
 	proof := *l.Outside
-	if _, local := o.Local(l.Mail.From.Addr); local {
+	if !o.isOutside(l.Mail.From.Addr) {
 		// No answer to it would leave the installation, and it could pose as an account.
 		if proof.Authenticated {
 			proof.Why = l.Mail.From.Addr + " is one of this installation's own addresses; if it is yours, make it operator_email, and keep domain apart from senders' domains"
@@ -137,7 +138,7 @@ func (o *Office) weigh(tx *store.Tx, l Letter) *Proof {
 // which only the header need be known. A trusted sender is told, and so is the
 // operator: of strangers' mail once a day, and without its words.
 func (o *Office) Refuse(tx *store.Tx, box config.Mailbox, l Letter, why error) error {
-	l.Outside = o.weigh(tx, l)
+	l.Outside = o.completeProof(tx, l)
 	// Its recipients may be what is wrong with it.
 	p, err := o.prepare(tx, Letter{Outside: l.Outside, Recipients: []string{store.Operator}, Raw: l.Raw, Mail: l.Mail}, Terms{})
 	if err != nil {

@@ -85,6 +85,14 @@ func (o *Office) forward(tx *store.Tx, m store.Mail) {
 	}
 }
 
+// ForwardAnswer sends operator_email a copy of a request's answer to the operator, if forward_to_operator is on.
+func (o *Office) ForwardAnswer(tx *store.Tx, request int64) {
+	r, _ := tx.Request(request)
+	if m, ok := tx.Mail(r.Answer); ok && r.AnswerTo == o.Address(store.Operator) {
+		o.forward(tx, m)
+	}
+}
+
 func (o *Office) copyToOperator(tx *store.Tx, m store.Mail) {
 	if o.wentToOperator(tx, m.ID) {
 		return

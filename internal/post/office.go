@@ -1,5 +1,5 @@
 // Package post is the one way in. Whichever door a mail came by, post finds
-// its recipients and its thread, weighs its sender, decides who wakes, and
+// its recipients and its thread, checks its sender, decides who wakes, and
 // opens or closes the requests that it stands for.
 //
 // Everything here works inside the caller's transaction, so that a mail, its
@@ -59,10 +59,8 @@ type Terms struct {
 	unproved bool
 	// deliver is where the operator wants the answer, if not in their inbox.
 	deliver string
-
 	// trigger names the one whose events the mail carries.
 	trigger string
-
 	// onBehalfOf and commit are set by HandOver.
 	onBehalfOf *store.Request
 	commit     string

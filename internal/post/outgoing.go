@@ -34,7 +34,7 @@ func (o *Office) enqueue(tx *store.Tx, m store.Mail, address string, unproved bo
 	unproved = unproved || tx.Confirmed(sender)
 	switch {
 	case m.Account != "" && unproved:
-		handOutSecret(tx, m.Account, sender)
+		HandOutSecret(tx, m.Account, sender)
 	case m.Account == "" && (unproved || o.takesTags(out.Mailbox)):
 		out.Secret = newSecret()
 	}
@@ -144,12 +144,12 @@ func (o *Office) GiveUpOn(tx *store.Tx, out store.Outgoing, why string) error {
 			return err
 		}
 	}
-	return o.Undelivered(tx, out)
+	return o.reportUndelivered(tx, out)
 }
 
-// Undelivered tells the sender of outgoing mail that it will not arrive. The
+// reportUndelivered tells the sender of outgoing mail that it will not arrive. The
 // report wakes nobody, so an agent cannot loop on it.
-func (o *Office) Undelivered(tx *store.Tx, out store.Outgoing) error {
+func (o *Office) reportUndelivered(tx *store.Tx, out store.Outgoing) error {
 	m, _ := tx.Mail(out.Mail)
 	if _, ok := tx.Account(m.Account); !ok {
 		return nil

@@ -92,7 +92,7 @@ func (o *Office) addNamed(tx *store.Tx, m store.Mail) {
 }
 
 func (o *Office) addMemberAt(tx *store.Tx, address string, thread int64) {
-	if _, local := o.Local(address); local {
+	if !o.isOutside(address) {
 		return
 	}
 	if person, ok := o.PersonAt(tx, address); ok {

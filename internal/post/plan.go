@@ -1,7 +1,6 @@
 package post
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -62,11 +61,8 @@ func (p *posting) answerPlan(d store.Decision) (email.Draft, error) {
 		}
 		return err
 	})
-	switch {
-	case errors.Is(refusal, store.ErrUnavailable):
-		return email.Draft{}, refusal
-	case refusal != nil:
-		answer = text("cannot", refusal)
+	if refusal != nil {
+		return explain(refusal)
 	}
 	return email.Draft{Text: answer}, nil
 }

@@ -15,7 +15,7 @@ const (
 	wordChange word = "change"
 )
 
-// The patterns match words in lower case, parted by single spaces.
+// The patterns match words in lower case, separated by single spaces.
 const (
 	planYes = yes + `|lgtm|(?:that |it )?(?:looks|sounds) (?:good|great|fine)(?: to me)?|go|start(?: it)?`
 	planNo  = `no|n|nope|deny|denied|reject(?:ed)?|drop it|stop|cancel`

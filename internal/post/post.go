@@ -99,7 +99,7 @@ func (o *Office) prepare(tx *store.Tx, l Letter, terms Terms) (*posting, error) 
 	m := l.Mail
 	p.mail = store.Mail{
 		MessageID: m.MessageID, InReplyTo: m.InReplyTo, References: trimReferences(m.References),
-		From: m.From.Addr, Account: p.sender.Name, To: o.canonical(bare(m.To)), Cc: o.canonical(bare(m.Cc)),
+		From: m.From.Addr, Account: p.sender.Name, To: o.Distinct(m.To), Cc: o.Distinct(m.Cc),
 		Subject: m.Subject, Digest: m.Digest,
 		Outside: l.Outside != nil, Turn: p.turn.ID, Request: p.turn.Request,
 	}
@@ -109,7 +109,7 @@ func (o *Office) prepare(tx *store.Tx, l Letter, terms Terms) (*posting, error) 
 	if p.mail.MessageID == "" {
 		p.mail.MessageID = o.inventID(l)
 	}
-	p.enter(l.threadID)
+	p.lockThread(l.threadID)
 	return p, nil
 }
 
@@ -164,7 +164,7 @@ func (p *posting) commit() (Receipt, error) {
 	var arrivals []arrival
 	var outside []string
 	toDaemon := false
-	for _, address := range p.unserved() {
+	for _, address := range p.newRecipients() {
 		switch account, err := p.Account(p.tx, address); {
 		case err == nil:
 			arrivals = append(arrivals, p.arriveAt(account))
@@ -215,7 +215,7 @@ func (p *posting) commit() (Receipt, error) {
 // command, act on a reply to its own address, or ask who sent it.
 func (p *posting) followUp(receipt *Receipt, toDaemon bool) (err error) {
 	for _, d := range receipt.Deliveries {
-		if err := p.obey(p.tx, d); err != nil {
+		if err := p.actOnDelivery(p.tx, d); err != nil {
 			return err
 		}
 	}
@@ -236,9 +236,9 @@ func (p *posting) text() string {
 	return p.Mail.Text
 }
 
-// unserved leaves out the recipients that have this mail already, and all of
+// newRecipients leaves out the recipients that have this mail already, and all of
 // them if it is our own coming back, or has been deleted.
-func (p *posting) unserved() []string {
+func (p *posting) newRecipients() []string {
 	if p.composed {
 		return p.Recipients
 	}

@@ -1,20 +1,12 @@
 package post
 
 import (
-	_ "embed"
 	"slices"
 
 	"agenticmail/hosts"
 	"agenticmail/internal/store"
-	"agenticmail/internal/text/templates"
 	"agenticmail/internal/work"
 )
-
-//go:embed progress.tmpl
-var progressSource string
-
-// progressText fills in one of the mails that tell an asker why there is no answer.
-var progressText = templates.From(progressSource, nil)
 
 // SeesDetails reports whether a request's asker may read a CLI's output, paths
 // and commands. An agent that works for an outside sender may not, since it could pass them on.
@@ -32,6 +24,13 @@ type Cause struct {
 	// By is who cancelled the work, if not the operator.
 	By string
 }
+
+// Ending answers a request that is given up, if its work has more to report than
+// the usual mail says. It reports whether it has.
+type Ending func(tx *store.Tx, o *Office, r store.Request, outcome store.Outcome, cause Cause) (answered bool, err error)
+
+// SetEnding gives the office its Ending, before it takes any mail.
+func (o *Office) SetEnding(ending Ending) { o.ending = ending }
 
 // Abandon closes a request that its agent will not answer, and tells the
 // asker why and what to do.
@@ -55,17 +54,14 @@ func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outco
 		}
 	}
 	insider := o.SeesDetails(r)
-	message := progressText("abandoned", struct {
+	message := text("abandoned", struct {
 		Cause
 		Account string
 		Outcome store.Outcome
 		Insider bool
 		Admin   bool
 	}{cause, r.Account, outcome, insider, o.ForAdmin(r)})
-	outsideReader := slices.ContainsFunc(slices.Concat(m.To, m.Cc), func(address string) bool {
-		_, local := o.Local(address)
-		return !local
-	})
+	outsideReader := slices.ContainsFunc(slices.Concat(m.To, m.Cc), o.isOutside)
 	return o.respond(tx, response{request: r, text: message, outcome: outcome, askerOnly: !m.Accepted || insider && cause.Turn != 0 && outsideReader})
 }
 
@@ -73,13 +69,13 @@ func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outco
 func (o *Office) Acknowledge(tx *store.Tx, turn int64) error {
 	t, _ := tx.Turn(turn)
 	r, asked := tx.Request(t.Request)
-	if _, local := o.Local(r.AnswerTo); !asked || local || t.State != store.TurnRunning || r.Outcome() != store.StillOpen || r.Counted {
+	if !asked || !o.isOutside(r.AnswerTo) || t.State != store.TurnRunning || r.Outcome() != store.StillOpen || r.Counted {
 		return nil
 	}
 	if noted, _ := tx.Notes(r); noted || o.redirected(r) {
 		return nil
 	}
-	return o.respond(tx, response{request: r, turn: turn, text: progressText("acknowledgement", r), askerOnly: true})
+	return o.respond(tx, response{request: r, turn: turn, text: text("acknowledgement", r), askerOnly: true})
 }
 
 // NoteWait tells the person who made a request why it waits. advice is for
@@ -94,6 +90,6 @@ func (o *Office) NoteWait(tx *store.Tx, r store.Request, reason, advice string) 
 	if !o.SeesDetails(r) {
 		advice = ""
 	}
-	message := progressText("waiting", struct{ Account, Reason, Advice string }{r.Account, reason, advice})
+	message := text("waiting", struct{ Account, Reason, Advice string }{r.Account, reason, advice})
 	return o.respond(tx, response{request: r, text: message, askerOnly: true})
 }

@@ -119,10 +119,8 @@ func (p *posting) decideByReply(asked []store.Decision, said reply) (email.Draft
 		return nil
 	})
 	switch {
-	case errors.Is(refusal, store.ErrUnavailable):
-		return email.Draft{}, refusal
 	case refusal != nil:
-		return email.Draft{Text: text("cannot", refusal)}, nil
+		return explain(refusal)
 	case open[0].Kind == store.SenderDecision && ruling.Yes:
 		return p.confirmation(p.tx, open[0], p.mail.From), nil
 	}
@@ -136,6 +134,14 @@ func (p *posting) decideByReply(asked []store.Decision, said reply) (email.Draft
 		store.Decision
 		Next bool
 	}{closed, next})}, err
+}
+
+// explain answers a reply that could not be acted on. If the store is away, the mail fails instead, and comes again.
+func explain(refusal error) (email.Draft, error) {
+	if errors.Is(refusal, store.ErrUnavailable) {
+		return email.Draft{}, refusal
+	}
+	return email.Draft{Text: text("cannot", refusal)}, nil
 }
 
 // review mails the operator the next decision that was never announced, even on a stranger's mail.

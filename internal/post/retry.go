@@ -9,7 +9,7 @@ import (
 )
 
 // Retry queues the mail of a turn that did not succeed again. If a daily limit
-// stopped it, the operator's word lets it past that.
+// stopped it, a retry by the operator lets it past that.
 func (o *Office) Retry(tx *store.Tx, turn store.Turn, by string) error {
 	if o.wasTeamsTask(tx, turn) {
 		return fmt.Errorf("turn %d was a team's task, which the team hands out again itself: see `agenticmail team list`", turn.ID)

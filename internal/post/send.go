@@ -19,12 +19,13 @@ var ErrAnswered = errors.New("this request is already answered; send a new mail 
 // marked as one or the request has to stay open. Unless its text is short, the
 // draft has been through Prepare.
 func (o *Office) Send(tx *store.Tx, from Sender, d email.Draft, terms Terms) (Receipt, error) {
-	p, err := o.draft(tx, from, &d, terms)
+	p, err := o.draft(tx, 0, from, &d, terms)
 	if err != nil {
 		return Receipt{}, err
 	}
 	for _, name := range d.Marks.Wake {
-		if _, err := o.Account(tx, name); err != nil && name != "all" && !p.leaves() {
+		// An outside recipient may have agents that we do not know.
+		if _, err := o.Account(tx, name); err != nil && name != "all" && !slices.ContainsFunc(p.Recipients, o.isOutside) {
 			return Receipt{}, err
 		}
 	}
@@ -40,27 +41,13 @@ func (o *Office) Send(tx *store.Tx, from Sender, d email.Draft, terms Terms) (Re
 	return p.compose(d)
 }
 
-// leaves reports whether the mail has an outside recipient, whose wake list
-// may name agents that we do not know.
-func (p *posting) leaves() bool {
-	return slices.ContainsFunc(p.Recipients, func(address string) bool {
-		_, local := p.Local(address)
-		return !local
-	})
-}
-
-// draft completes d, and prepares it for posting before it has any bytes.
-func (o *Office) draft(tx *store.Tx, from Sender, d *email.Draft, terms Terms) (*posting, error) {
-	return o.draftIn(tx, 0, from, d, terms)
-}
-
-// draftIn is draft for a mail in a given thread. With 0, its ids decide.
-func (o *Office) draftIn(tx *store.Tx, thread int64, from Sender, d *email.Draft, terms Terms) (*posting, error) {
+// draft completes d, and prepares it for posting in a thread before it has any bytes. With a thread of 0, its ids decide.
+func (o *Office) draft(tx *store.Tx, thread int64, from Sender, d *email.Draft, terms Terms) (*posting, error) {
 	name := cmp.Or(from.Account, DaemonName)
 	d.From = email.Address{Name: name, Addr: o.Address(name)}
 	d.MessageID, d.Date = email.NewMessageID(o.config.Get().Domain), tx.Now()
-	to := o.canonical(bare(d.To))
-	d.To, d.Cc = Addresses(to...), Addresses(without(o.canonical(bare(d.Cc)), to...)...)
+	to := o.Distinct(d.To)
+	d.To, d.Cc = Addresses(to...), Addresses(without(o.Distinct(d.Cc), to...)...)
 	if d.Content == nil {
 		if err := d.EncodeQuickly(); err != nil {
 			return nil, err

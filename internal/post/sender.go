@@ -98,9 +98,9 @@ func (o *Office) confirm(tx *store.Tx, d store.Decision) error {
 		return errors.New(why)
 	}
 	tx.AddMember(person.Name, m.Thread)
-	handOutSecret(tx, held.Account, d.Decider)
+	HandOutSecret(tx, held.Account, d.Decider)
 	work.Confirm(tx, held, claimed(person, m.From), d.Outcome)
-	return o.obey(tx, held)
+	return o.actOnDelivery(tx, held)
 }
 
 // contact is an agent's secret address for one sender.
@@ -116,7 +116,7 @@ func (o *Office) confirmation(tx *store.Tx, d store.Decision, from string) email
 		}
 		if a.Kind == store.Agent && !a.Temporary && a.Name != d.Account &&
 			(known || matches(a.Persona.Allow, from)) && barred(tx, a, claimed(person, from)) == "" && o.AddressFor(tx, a.Name, "") != "" {
-			handOutSecret(tx, a.Name, d.Decider)
+			HandOutSecret(tx, a.Name, d.Decider)
 			contacts = append(contacts, contact{a.Name, o.AddressFor(tx, a.Name, d.Decider)})
 		}
 	}

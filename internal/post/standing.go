@@ -80,7 +80,6 @@ func SenderFits(pattern, address string) bool { return matches([]string{pattern}
 // agent's, whatever its filter. Its Recipients are its Addressees.
 func (o *Office) NoEvent(tx *store.Tx, box config.Mailbox, l Letter, agent string) string {
 	m := l.Mail
-	_, local := o.Local(m.From.Addr)
 	sent, _ := trace(tx, m)
 	ours := func(id string) bool { return sentByUs(tx, id) }
 	asMachine := func(name string) bool {
@@ -88,7 +87,7 @@ func (o *Office) NoEvent(tx *store.Tx, box config.Mailbox, l Letter, agent strin
 		return matches(account.Persona.AllowAutomated, m.From.Addr)
 	}
 	switch {
-	case local, m.SentAs != "", m.Marks.Hops > 0, ours(m.MessageID):
+	case !o.isOutside(m.From.Addr), m.SentAs != "", m.Marks.Hops > 0, ours(m.MessageID):
 		return "agenticmail wrote it"
 	case sent.ID != 0, slices.ContainsFunc(trimReferences(m.References), ours), slices.Contains(l.Recipients, DaemonName):
 		return "it replies to mail from here"

@@ -18,8 +18,11 @@ var questionsSource string
 //go:embed block.tmpl
 var blockSource string
 
+//go:embed progress.tmpl
+var progressSource string
+
 // text fills in one of the mails that the daemon writes.
-var text = templates.From(textsSource+questionsSource+blockSource, template.FuncMap{"quote": quote, "join": strings.Join})
+var text = templates.From(textsSource+questionsSource+blockSource+progressSource, template.FuncMap{"quote": quote, "join": strings.Join})
 
 // quote marks every line as someone else's words.
 func quote(s string) string {

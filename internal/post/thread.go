@@ -26,8 +26,8 @@ func ids(m store.Mail) []string {
 	return slices.Compact(without(all, ""))
 }
 
-// enter finds the mail's thread, unless that is given, and locks what the mail may change.
-func (p *posting) enter(thread int64) {
+// lockThread finds the mail's thread, unless that is given, and locks what the mail may change.
+func (p *posting) lockThread(thread int64) {
 	if thread == 0 {
 		p.tx.Lock(store.Scope{MessageIDs: ids(p.mail)})
 		thread = p.findThread()
@@ -95,7 +95,7 @@ func (p *posting) joinThread(visible bool) {
 	}
 	p.mail.Thread = p.thread.ID
 	if p.mail.Accepted {
-		addMessageIDs(p.tx, p.mail)
+		p.tx.AddMessageIDs(ids(p.mail), p.mail.Thread)
 	}
 }
 
@@ -103,5 +103,3 @@ func (p *posting) fromDaemon() bool { return p.Outside == nil && p.sender.Name =
 
 // reopen is what a person's accepted mail does to a thread.
 func reopen(tx *store.Tx, t *store.Thread) { t.Closed, t.ResetAt = false, tx.Now() }
-
-func addMessageIDs(tx *store.Tx, m store.Mail) { tx.AddMessageIDs(ids(m), m.Thread) }

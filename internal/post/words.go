@@ -26,7 +26,7 @@ type reply struct {
 	reason string
 }
 
-// The patterns match a line's words, in lower case and parted by single spaces.
+// The patterns match a line's words, in lower case and separated by single spaces.
 const (
 	polite = `please|pls|thanks|thank you|thx`
 	yes    = `yes|y|yeah|yep|yup|ok|okay|sure|approved?|confirm(?:ed)?|go ahead|(?:release|allow|do|send|run)(?: it)?|` +

@@ -173,20 +173,20 @@ func Draft(a *admin.Admin, in NewAccount) (store.Account, error) {
 		return store.Account{}, err
 	}
 	account, p := store.Account{Name: name, Kind: store.Agent}, in.Normalized()
-	hostName := a.HasBridge(name)
+	namesHost := a.HasBridge(name)
 	switch {
 	case in.Human && p.Host != "":
 		return account, errors.New("a person has no host: give --human or --host, not both")
 	case name == post.DaemonName, name == "all":
 		return account, fmt.Errorf("the name %q is reserved: choose another", name)
-	case hostName != (p.Role == personas.BridgeRole):
+	case namesHost != (p.Role == personas.BridgeRole):
 		return account, fmt.Errorf("a host's name, and no other, is for its bridge, which that host's `install` makes: choose another name or role than %q", name)
-	case hostName:
+	case namesHost:
 		account.Kind, p.Host = store.Bridge, name
 	case in.Human:
 		account.Kind = store.Person
 	}
-	return account, Assume(a, &account, p)
+	return account, SetPersona(a, &account, p)
 }
 
 // EditedAccount is what an account becomes. Without Human, it keeps its kind.
@@ -197,13 +197,13 @@ type EditedAccount struct {
 
 // Set replaces an account's persona and owner.
 func Set(ctx context.Context, a *admin.Admin, in EditedAccount) (Account, error) {
-	edited, err := admin.Read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, in.Name) })
+	edited, err := a.LoadAccount(ctx, in.Name)
 	before := edited
 	if err == nil && in.Human != nil {
-		err = rekind(&edited, *in.Human)
+		err = changeKind(&edited, *in.Human)
 	}
 	if err == nil {
-		err = Assume(a, &edited, in.Normalized())
+		err = SetPersona(a, &edited, in.Normalized())
 	}
 	if err == nil {
 		err = checkJail(ctx, a, edited, before)
@@ -259,7 +259,7 @@ func Reset(ctx context.Context, a *admin.Admin, in admin.Named) (Account, error)
 // Remove deletes an account and its inbox. Whoever waits for it is
 // told, and its workspace and its branches stay.
 func Remove(ctx context.Context, a *admin.Admin, in admin.Named) (admin.None, error) {
-	account, err := admin.Read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, in.Name) })
+	account, err := a.LoadAccount(ctx, in.Name)
 	switch {
 	case err != nil:
 		return admin.None{}, err

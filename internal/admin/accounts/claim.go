@@ -73,7 +73,7 @@ func ChangeOwner(ctx context.Context, a *admin.Admin, in Claim) (Claimed, error)
 	return out, err
 }
 
-// handOver makes to an agent's owner. If to is nobody, the owner must be from.
+// handOver gives an agent to the host named to. If that is empty, it unclaims an agent of from's.
 func handOver(tx *store.Tx, account store.Account, from, to string) ClaimResult {
 	done := "claimed for " + to
 	switch {

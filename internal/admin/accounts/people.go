@@ -21,8 +21,8 @@ func checkKind(account *store.Account, p personas.Persona) error {
 	}
 }
 
-// checkPeople refuses an address that is taken, and a name that is new in only_for and no
-// person's. That of someone who was removed stays, since an empty list would admit everyone.
+// checkPeople refuses an address that is taken, and a new name in only_for that is not a
+// person's. A removed person's name may stay there, since an empty list would admit everyone.
 func checkPeople(a *admin.Admin, tx *store.Tx, name string, p, former personas.Persona) error {
 	for _, address := range p.Emails {
 		if _, local := a.Office.Local(address); local {

@@ -19,9 +19,9 @@ import (
 	"agenticmail/personas"
 )
 
-// Assume checks a persona and makes it the account's. A role's text and
+// SetPersona checks a persona and makes it the account's. A role's text and
 // settings are copied in, so that the store alone says how an agent runs.
-func Assume(a *admin.Admin, account *store.Account, p personas.Persona) error {
+func SetPersona(a *admin.Admin, account *store.Account, p personas.Persona) error {
 	p.Name, p.File = account.Name, ""
 	if err := p.Validate(); err != nil {
 		return err
@@ -100,8 +100,8 @@ func checkSenders(p, former personas.Persona) error {
 	return nil
 }
 
-// rekind makes an account a person's or an agent's.
-func rekind(account *store.Account, human bool) error {
+// changeKind makes an account a person's or an agent's.
+func changeKind(account *store.Account, human bool) error {
 	switch {
 	case human == (account.Kind == store.Person):
 	case account.Name == store.Operator, account.Kind == store.Bridge, account.Temporary:
@@ -115,7 +115,7 @@ func rekind(account *store.Account, human bool) error {
 	return nil
 }
 
-// WithRole fills p in from its role. What it had only from its former role gives way.
+// WithRole fills p in from its role. A setting that it had only from its former role is replaced.
 func WithRole(a *admin.Admin, p personas.Persona, former string) (personas.Persona, error) {
 	p.Role = cmp.Or(p.Role, personas.DefaultRole)
 	if p.Role == former {

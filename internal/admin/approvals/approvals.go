@@ -105,20 +105,21 @@ func loadListed(ctx context.Context, a *admin.Admin, all []Approval) error {
 			return err
 		}
 		if m != nil && max(len(m.Text), len(m.HTML)) > listedLength {
-			m.Text, m.HTML, m.Cut = start(m.Text), start(m.HTML), true
+			m.Text, m.HTML, m.Cut = listedPart(m.Text), listedPart(m.HTML), true
 		}
 	}
 	return nil
 }
 
-func start(text string) string {
+// listedPart copies the start of a text, so that the whole can be freed.
+func listedPart(text string) string {
 	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), listedLength)], ""))
 }
 
 // List lists the decisions that wait, oldest first.
 func List(ctx context.Context, a *admin.Admin, _ admin.None) ([]Approval, error) {
-	all, err := admin.Read(ctx, a, func(tx *store.Tx) ([]Approval, error) {
-		return admin.Each(tx.OpenDecisions(0, 0), func(d store.Decision) Approval { return approvalOf(tx, d) }), nil
+	all, err := store.Get(ctx, a.Store, func(tx *store.Tx) []Approval {
+		return admin.Each(tx.OpenDecisions(0, 0), func(d store.Decision) Approval { return approvalOf(tx, d) })
 	})
 	if err != nil {
 		return nil, err
@@ -154,12 +155,10 @@ func Listed(ctx context.Context, a *admin.Admin, ids []string) ([]Approval, erro
 }
 
 // Ref picks a decision.
-type Ref struct {
-	ID string `json:"id"`
-}
+type Ref = admin.Ref
 
 // Get shows one decision whole.
-func Get(ctx context.Context, a *admin.Admin, in Ref) (Approval, error) {
+func Get(ctx context.Context, a *admin.Admin, in admin.Ref) (Approval, error) {
 	view, err := admin.Read(ctx, a, func(tx *store.Tx) (Approval, error) {
 		d, err := post.OpenDecision(tx, in.ID)
 		if err != nil {
@@ -192,8 +191,10 @@ func othersOf(tx *store.Tx, d store.Decision) (others []*HeldMail) {
 }
 
 // Approve answers yes.
-func Approve(ctx context.Context, a *admin.Admin, in Ref) (admin.None, error) {
-	return decide(ctx, a, in.ID, post.Ruling{Yes: true, By: post.By(admin.CallerOf(ctx).Account)})
+func Approve(ctx context.Context, a *admin.Admin, in admin.Ref) (admin.None, error) {
+	return admin.Decide(ctx, a, in.ID, func(tx *store.Tx, d store.Decision, by string) error {
+		return a.Office.Decide(tx, d, post.Ruling{Yes: true, By: by})
+	})
 }
 
 // Denial picks a decision to refuse. Whoever is told of the refusal is told its Reason.
@@ -204,7 +205,9 @@ type Denial struct {
 
 // Deny answers no.
 func Deny(ctx context.Context, a *admin.Admin, in Denial) (admin.None, error) {
-	return decide(ctx, a, in.ID, post.Ruling{By: post.By(admin.CallerOf(ctx).Account), Reason: in.Reason})
+	return admin.Decide(ctx, a, in.ID, func(tx *store.Tx, d store.Decision, by string) error {
+		return a.Office.Decide(tx, d, post.Ruling{By: by, Reason: in.Reason})
+	})
 }
 
 // Revision picks the decision on a team's plan, and says what its lead should change.
@@ -215,21 +218,7 @@ type Revision struct {
 
 // Revise sends a plan back to its lead. The revised plan is a new decision.
 func Revise(ctx context.Context, a *admin.Admin, in Revision) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
-		d, err := post.OpenDecision(tx, in.ID)
-		if err != nil {
-			return admin.None{}, err
-		}
-		return admin.None{}, a.Office.Revise(tx, d, post.By(admin.CallerOf(ctx).Account), in.Text)
-	})
-}
-
-func decide(ctx context.Context, a *admin.Admin, id string, ruling post.Ruling) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
-		d, err := post.OpenDecision(tx, id)
-		if err != nil {
-			return admin.None{}, err
-		}
-		return admin.None{}, a.Office.Decide(tx, d, ruling)
+	return admin.Decide(ctx, a, in.ID, func(tx *store.Tx, d store.Decision, by string) error {
+		return a.Office.Revise(tx, d, by, in.Text)
 	})
 }

@@ -87,7 +87,7 @@ func Improve(ctx context.Context, a *admin.Admin, in NewImprovement) (mails.Sent
 		r, _ := tx.RequestOpenedBy(receipt.Mail.ID, agent.Name)
 		im.Lane, im.Request = r.Lane, r.ID
 		tx.SaveImprovement(&im)
-		return mails.Sent{Header: mails.HeaderOf(receipt.Mail), Deliveries: mails.Deliveries(a.QueueView(tx), receipt.Mail.ID)}, nil
+		return mails.SentOf(a, tx, receipt.Mail), nil
 	})
 }
 

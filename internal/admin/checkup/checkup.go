@@ -93,7 +93,7 @@ func checkHost(ctx context.Context, host hosts.Host, checker hostcheck.Checker) 
 	if !ready.Found {
 		return []Check{{name + " CLI", false, cmp.Or(ready.Missing, name) + " not found, or it cannot be run", ready.Fix}}
 	}
-	var old, signedOut, noSandbox, cure string
+	var old, signedOut, noSandbox, fix string
 	if ready.Outdated {
 		old = "version " + ready.Version + " is older than this program was tested with"
 	}
@@ -101,12 +101,12 @@ func checkHost(ctx context.Context, host hosts.Host, checker hostcheck.Checker) 
 		signedOut = "not signed in"
 	}
 	if err := host.Sandbox(ctx); err != nil {
-		noSandbox, cure = "commands cannot run below full access", err.Error()
+		noSandbox, fix = "commands cannot run below full access", err.Error()
 	}
 	return append([]Check{
 		Finding(name+" CLI", "version "+ready.Version, old, ready.Fix),
 		Finding(name+" sign-in", "signed in", signedOut, ready.Fix),
-		Finding(name+" sandbox", "starts", noSandbox, cure),
+		Finding(name+" sandbox", "starts", noSandbox, fix),
 	}, checkVersion(ctx, checker)...)
 }
 
@@ -183,17 +183,14 @@ func checkWorkspaces(a *admin.Admin, views []accounts.Account, fix bool) []Check
 		if !here || account.Folder == "" || account.Folder == a.Home.Workspace(account.Name) {
 			continue
 		}
-		if _, err := os.Stat(account.Folder); errors.Is(err, os.ErrNotExist) && account.Repo != "" {
-			checks = append(checks, Check{
-				"repository of " + account.Name, false, account.Repo + " does not exist",
-				"Put it back, or run `agenticmail account set " + account.Name + " --repo DIR`.",
-			})
-		} else if errors.Is(err, os.ErrNotExist) {
-			checks = append(checks, Check{
-				"workspace of " + account.Name, false, account.Folder + " does not exist",
-				"Make it, or run `agenticmail account set " + account.Name + " --workspace DIR`.",
-			})
+		if _, err := os.Stat(account.Folder); !errors.Is(err, os.ErrNotExist) {
+			continue
 		}
+		what, advice := "workspace", "Make it, or run `agenticmail account set %s --workspace DIR`."
+		if account.Repo != "" {
+			what, advice = "repository", "Put it back, or run `agenticmail account set %s --repo DIR`."
+		}
+		checks = append(checks, Check{what + " of " + account.Name, false, account.Folder + " does not exist", fmt.Sprintf(advice, account.Name)})
 	}
 	root := a.Home.Workspace("")
 	entries, _ := os.ReadDir(root) // there may be none yet

@@ -10,7 +10,7 @@ import (
 	"agenticmail/internal/store"
 )
 
-// checkCost finds the hosts whose turns pass daily_cost by, since they report no cost.
+// checkCost finds the hosts whose turns daily_cost cannot limit, since they report no cost.
 func checkCost(ctx context.Context, a *admin.Admin) []Check {
 	limits := a.Config.Get().Dispatcher
 	if limits.DailyCost == 0 {

@@ -22,8 +22,8 @@ const (
 	CookieLife = 30 * 24 * time.Hour
 
 	linkLife = 5 * time.Minute
-	// useGrain spares the store a write for each request.
-	useGrain = time.Minute
+	// useInterval is how often a token's use is recorded, which spares a write for each request.
+	useInterval = time.Minute
 )
 
 // ErrBadCredential does not say whether a secret is unknown, used up or expired.
@@ -55,7 +55,7 @@ func Admit(ctx context.Context, a *admin.Admin, kind store.CredentialKind, secre
 		}
 		return c, nil
 	})
-	if err == nil && kind == store.APIToken && time.Since(c.UsedAt) > useGrain {
+	if err == nil && kind == store.APIToken && time.Since(c.UsedAt) > useInterval {
 		// A full disk must not shut out the scrape that would report it.
 		_ = a.Store.Write(ctx, func(tx *store.Tx) error {
 			tx.MarkUsed(c.Hash)
@@ -127,9 +127,9 @@ func SignOut(ctx context.Context, a *admin.Admin, cookie string) error {
 
 // SignOutAll revokes every browser's cookie and every unused link.
 func SignOutAll(ctx context.Context, a *admin.Admin, _ admin.None) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		tx.DeleteCredentials(store.ConsoleCookie)
 		tx.DeleteCredentials(store.SignInLink)
-		return admin.None{}, nil
+		return nil
 	})
 }

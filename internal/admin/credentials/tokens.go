@@ -85,12 +85,12 @@ func onlyAgent(a *admin.Admin, tx *store.Tx, name string) (string, error) {
 // RemoveToken revokes a token.
 func RemoveToken(ctx context.Context, a *admin.Admin, in admin.Named) (admin.None, error) {
 	name, invalid := personas.ValidName(in.Name)
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		token, ok := tx.APIToken(name)
 		if invalid != nil || !ok {
-			return admin.None{}, admin.NotFound("there is no token %q: `agenticmail token list` shows them", in.Name)
+			return admin.NotFound("there is no token %q: `agenticmail token list` shows them", in.Name)
 		}
 		tx.DeleteCredential(token.Hash)
-		return admin.None{}, nil
+		return nil
 	})
 }

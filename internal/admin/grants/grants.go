@@ -32,12 +32,10 @@ func List(ctx context.Context, a *admin.Admin, in Query) ([]Grant, error) {
 }
 
 // Ref picks a grant.
-type Ref struct {
-	ID string `json:"id"`
-}
+type Ref = admin.Ref
 
 // Revoke ends a grant. A turn that has it is stopped, and runs again without it.
-func Revoke(ctx context.Context, a *admin.Admin, in Ref) (Grant, error) {
+func Revoke(ctx context.Context, a *admin.Admin, in admin.Ref) (Grant, error) {
 	return admin.Write(ctx, a, func(tx *store.Tx) (Grant, error) {
 		d, named := tx.DecisionNamed(in.ID)
 		b, _ := tx.BlockDecidedBy(d.ID)

@@ -125,7 +125,7 @@ func draft(ctx context.Context, a *admin.Admin, in NewJob) (store.Account, error
 	// No outside sender has any business with a job.
 	p.Allow, p.AllowAutomated = nil, nil
 	if p, err = place(ctx, a, p, in); err == nil {
-		err = accounts.Assume(a, &account, p)
+		err = accounts.SetPersona(a, &account, p)
 	}
 	if err == nil {
 		err = accounts.FindRepo(ctx, a, &account, personas.Persona{})

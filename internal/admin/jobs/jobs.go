@@ -40,9 +40,7 @@ type Job struct {
 }
 
 // Ref picks a job.
-type Ref struct {
-	ID string `json:"id"`
-}
+type Ref = admin.Ref
 
 // Query bounds a list of jobs. A limit of 0 is none.
 type Query struct {
@@ -63,7 +61,7 @@ func List(ctx context.Context, a *admin.Admin, in Query) ([]Job, error) {
 }
 
 // Get shows one job.
-func Get(ctx context.Context, a *admin.Admin, in Ref) (Job, error) {
+func Get(ctx context.Context, a *admin.Admin, in admin.Ref) (Job, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) (Job, error) {
 		_, account, err := findJob(tx, in.ID)
 		if err != nil {
@@ -85,13 +83,11 @@ func findJob(tx *store.Tx, id string) (store.Job, store.Account, error) {
 
 func describe(q *admin.QueueView, a store.Account) Job {
 	p, cfg, r := a.Persona, q.Config.Get(), q.Tx.JobRequest(a.Name)
+	thread, _ := q.Tx.Thread(r.Thread)
 	view := Job{
-		ID: a.Name, Host: a.Host, Folder: cmp.Or(p.Repo, p.Workspace),
+		ID: a.Name, Host: a.Host, Folder: cmp.Or(p.Repo, p.Workspace), Subject: thread.Subject,
 		JobSettings: JobSettings{p.Role, cfg.Model(a.Host, p), p.Effort, p.Access, p.ServiceTier, cfg.Timeout(p)},
 		Request:     r.ID, Thread: r.Thread, AskedAt: r.OpenedAt, Outcome: r.Outcome(),
-	}
-	if thread, ok := q.Tx.Thread(r.Thread); ok {
-		view.Subject = thread.Subject
 	}
 	if b, ok := q.Tx.Branch(r.Lane); ok && b.State != "" {
 		view.Branch = b.Name

@@ -116,11 +116,11 @@ func Invitations(ctx context.Context, a *admin.Admin, in admin.Named) ([]Invitat
 
 // RevokeInvitation ends a secret address for good.
 func RevokeInvitation(ctx context.Context, a *admin.Admin, in InvitationRef) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		i, err := resolveInvitation(a, tx, in)
 		if sender, _ := post.SplitTag(i.Sender); err == nil && !tx.DeleteInvitation(i.Account, sender) {
 			err = admin.NotFound("%s has no secret address for %s: `agenticmail account address %[2]s` lists those that exist", i.Sender, i.Account)
 		}
-		return admin.None{}, err
+		return err
 	})
 }

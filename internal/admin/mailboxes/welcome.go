@@ -39,7 +39,7 @@ type Welcomed struct {
 // invitation, since Reply All shows it to others, who could then forge the operator.
 func Welcome(ctx context.Context, a *admin.Admin, in admin.Named) (Welcomed, error) {
 	cfg := a.Config.Get()
-	agent, err := admin.Read(ctx, a, func(tx *store.Tx) (store.Account, error) { return a.Office.Account(tx, in.Name) })
+	agent, err := a.LoadAccount(ctx, in.Name)
 	box := a.Office.MailboxFor(agent.Name, "")
 	switch {
 	case err != nil:
@@ -74,22 +74,12 @@ func Welcome(ctx context.Context, a *admin.Admin, in admin.Named) (Welcomed, err
 	if err != nil {
 		return Welcomed{}, err
 	}
-	out, err := firstTry(ctx, a, receipt.Outgoing[0])
-	return Welcomed{out.Recipient, facts.Address, out.State, out.Reason}, err
-}
-
-// firstTry gives a queued mail once it has been tried, or as it stands after welcomeTimeout.
-func firstTry(ctx context.Context, a *admin.Admin, out store.Outgoing) (store.Outgoing, error) {
-	limited, cancel := context.WithTimeout(ctx, welcomeTimeout)
-	defer cancel()
-	err := a.Store.Await(limited, func(tx *store.Tx) bool {
+	out := receipt.Outgoing[0]
+	err = admin.Await(ctx, a, welcomeTimeout, store.Outbound, func(tx *store.Tx) bool {
 		if now := tx.OutgoingOf(out.Mail); len(now) > 0 {
 			out = now[0]
 		}
 		return out.Attempts > 0
-	}, store.Outbound)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = ctx.Err()
-	}
-	return out, err
+	})
+	return Welcomed{out.Recipient, facts.Address, out.State, out.Reason}, err
 }

@@ -24,9 +24,7 @@ type Held struct {
 }
 
 // HeldRef picks held mail.
-type HeldRef struct {
-	ID string `json:"id"`
-}
+type HeldRef = admin.Ref
 
 // ListHeld lists the held mail, incoming and then outgoing, oldest first.
 func ListHeld(ctx context.Context, a *admin.Admin, _ admin.None) ([]Held, error) {
@@ -44,24 +42,22 @@ func ListHeld(ctx context.Context, a *admin.Admin, _ admin.None) ([]Held, error)
 }
 
 // Release lets held mail through.
-func Release(ctx context.Context, a *admin.Admin, in HeldRef) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) { return admin.None{}, decideHeld(ctx, a, tx, in.ID, true) })
+func Release(ctx context.Context, a *admin.Admin, in admin.Ref) (admin.None, error) {
+	return decideHeld(ctx, a, in.ID, true)
 }
 
 // Drop refuses held mail for good.
-func Drop(ctx context.Context, a *admin.Admin, in HeldRef) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) { return admin.None{}, decideHeld(ctx, a, tx, in.ID, false) })
+func Drop(ctx context.Context, a *admin.Admin, in admin.Ref) (admin.None, error) {
+	return decideHeld(ctx, a, in.ID, false)
 }
 
-func decideHeld(ctx context.Context, a *admin.Admin, tx *store.Tx, id string, yes bool) error {
-	d, err := post.OpenDecision(tx, id)
-	if err != nil {
-		return err
-	}
-	if _, held := post.HoldOf(tx, d); !held {
-		return fmt.Errorf("%s is not held mail: answer it with `agenticmail approve` or `agenticmail deny`", id)
-	}
-	return a.Office.Decide(tx, d, post.Ruling{Yes: yes, By: post.By(admin.CallerOf(ctx).Account)})
+func decideHeld(ctx context.Context, a *admin.Admin, id string, yes bool) (admin.None, error) {
+	return admin.Decide(ctx, a, id, func(tx *store.Tx, d store.Decision, by string) error {
+		if _, held := post.HoldOf(tx, d); !held {
+			return fmt.Errorf("%s is not held mail: answer it with `agenticmail approve` or `agenticmail deny`", id)
+		}
+		return a.Office.Decide(tx, d, post.Ruling{Yes: yes, By: by})
+	})
 }
 
 // HeldRefs picks several held mails.
@@ -74,7 +70,7 @@ type HeldRefs struct {
 func DropMany(ctx context.Context, a *admin.Admin, in HeldRefs) (admin.None, error) {
 	var failures []error
 	for _, id := range in.IDs {
-		_, err := Drop(ctx, a, HeldRef{ID: id})
+		_, err := Drop(ctx, a, admin.Ref{ID: id})
 		if errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
 			return admin.None{}, err
 		}

@@ -42,6 +42,6 @@ func sentBefore(a *admin.Admin, tx *store.Tx, c admin.Caller, earlier, key store
 	case !ok || !tx.Sees(c.Viewer(), m.Thread):
 		return Sent{}, admin.NotFound("this mail was sent before, and has been deleted since")
 	default:
-		return Sent{Header: HeaderOf(m), Deliveries: Deliveries(a.QueueView(tx), m.ID)}, nil
+		return SentOf(a, tx, m), nil
 	}
 }

@@ -51,6 +51,11 @@ type Sent struct {
 	Answer string `json:"answer,omitempty"`
 }
 
+// SentOf says where a sent mail stands now.
+func SentOf(a *admin.Admin, tx *store.Tx, m store.Mail) Sent {
+	return Sent{Header: HeaderOf(m), Deliveries: Deliveries(a.QueueView(tx), m.ID)}
+}
+
 // Send posts a mail from the caller.
 func Send(ctx context.Context, a *admin.Admin, in Draft) (Sent, error) {
 	if strings.TrimSpace(in.Text+in.Subject) == "" && len(in.Attachments) == 0 {
@@ -63,8 +68,7 @@ func Send(ctx context.Context, a *admin.Admin, in Draft) (Sent, error) {
 	if err := errors.Join(toErr, ccErr, keyErr); err != nil {
 		return Sent{}, err
 	}
-	content := email.Draft{Text: in.Text}
-	content.Attachments = admin.Each(in.Attachments, File.Attachment)
+	content := email.Draft{Text: in.Text, Attachments: admin.Each(in.Attachments, File.Attachment)}
 	done, err := post.Prepare(ctx, a.Store, &content)
 	defer done()
 	if err != nil {

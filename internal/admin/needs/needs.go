@@ -79,7 +79,7 @@ func Given(ctx context.Context, a *admin.Admin, now status.Status, at admin.Plac
 		q := a.QueueView(tx)
 		obstacles := slices.Concat(
 			ofStore(now), ofHosts(tx, now.Hosts), ofMailboxes(now.Mailboxes), ofDecisions(tx), ofQuestions(tx),
-			ofAgents(q), ofTeams(q), ofSchedules(q), ofTriggers(q))
+			ofAgents(q), ofTeams(q), ofMissingAgents(a, tx))
 		failures, err := admin.Paged(at, admin.PageSize, tx.Failures, func(f store.Failure) Need { return ofFailure(a, tx, f) })
 		return Needs{append([]Need{}, obstacles...), failures, tx.FailureCount()}, err
 	})
@@ -161,20 +161,18 @@ func ofTeams(q *admin.QueueView) (found []Need) {
 	return found
 }
 
-func ofSchedules(q *admin.QueueView) (found []Need) {
-	for _, s := range q.Tx.Schedules() {
-		if problem := q.MissingAgent(q.Tx, "schedule", s.Account); problem != "" {
-			found = append(found, Need{Kind: Schedule, Name: s.Name, Title: "The schedule " + s.Name + " cannot run", Detail: problem})
+// ofMissingAgents finds the schedules and triggers whose agent has been removed.
+func ofMissingAgents(a *admin.Admin, tx *store.Tx) (found []Need) {
+	check := func(kind Kind, name, agent string) {
+		if problem := a.MissingAgent(tx, string(kind), agent); problem != "" {
+			found = append(found, Need{Kind: kind, Name: name, Title: fmt.Sprintf("The %s %s cannot run", kind, name), Detail: problem})
 		}
 	}
-	return found
-}
-
-func ofTriggers(q *admin.QueueView) (found []Need) {
-	for _, t := range q.Tx.Triggers() {
-		if problem := q.MissingAgent(q.Tx, "trigger", t.Account); problem != "" {
-			found = append(found, Need{Kind: Trigger, Name: t.Name, Title: "The trigger " + t.Name + " cannot run", Detail: problem})
-		}
+	for _, s := range tx.Schedules() {
+		check(Schedule, s.Name, s.Account)
+	}
+	for _, t := range tx.Triggers() {
+		check(Trigger, t.Name, t.Account)
 	}
 	return found
 }
@@ -207,12 +205,12 @@ func Dismiss(ctx context.Context, a *admin.Admin, in Dismissal) (admin.None, err
 	if len(in.IDs) == 0 || len(in.IDs) > admin.PageSize {
 		return admin.None{}, fmt.Errorf("name from 1 to %d failures: `agenticmail needs` lists them", admin.PageSize)
 	}
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(in.IDs))) {
 			if !tx.Dismiss(id) {
-				return admin.None{}, admin.NotFound("no failure with the id %q is listed: it may have been retried or dismissed, and `agenticmail needs` lists the others", id)
+				return admin.NotFound("no failure with the id %q is listed: it may have been retried or dismissed, and `agenticmail needs` lists the others", id)
 			}
 		}
-		return admin.None{}, nil
+		return nil
 	})
 }

@@ -17,8 +17,8 @@ import (
 	"agenticmail/personas"
 )
 
-// patience is how long a purge waits for a CLI that is exiting, or for a worktree's removal.
-const patience = 15 * time.Second
+// finishTimeout is how long a purge waits for a CLI that is exiting, or for a worktree's removal.
+const finishTimeout = 15 * time.Second
 
 // Choice picks mail by exactly one of Thread, Account and OlderThan.
 type Choice struct {
@@ -126,24 +126,21 @@ func Purge(ctx context.Context, a *admin.Admin, in Choice) (Summary, error) {
 		return s, err
 	}
 	// A caller who gives up waiting does not leave it half marked.
-	if err := a.Purger.Mark(context.WithoutCancel(ctx), mails); err != nil {
-		return s, err
-	}
-	if in.Account != "" {
+	err = a.Purger.Mark(context.WithoutCancel(ctx), mails)
+	if err == nil && in.Account != "" {
 		err = a.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 			tx.PurgeNotebooks(in.account(a))
 			return nil
 		})
-		if err != nil {
-			return s, err
-		}
 	}
-	s.Left, err = finish(ctx, a)
+	if err == nil {
+		s.Left, err = finish(ctx, a)
+	}
 	return s, err
 }
 
 // DeleteAgent removes an account and purges its mail. What is in a thread with
-// open work goes when that has ended, and the word to those who waited stays.
+// open work goes when that has ended, and the mail that tells its askers of the removal stays.
 func DeleteAgent(ctx context.Context, a *admin.Admin, in admin.Named) (store.Leftovers, error) {
 	mails, err := store.Get(ctx, a.Store, func(tx *store.Tx) []store.Purgeable { return tx.PurgeableOf(in.Name) })
 	if err == nil {
@@ -159,7 +156,7 @@ func DeleteAgent(ctx context.Context, a *admin.Admin, in admin.Named) (store.Lef
 }
 
 func finish(ctx context.Context, a *admin.Admin) (store.Leftovers, error) {
-	left, err := a.Purger.Finish(ctx, patience)
+	left, err := a.Purger.Finish(ctx, finishTimeout)
 	if err != nil {
 		err = fmt.Errorf("not all is deleted yet, and the daemon keeps trying: %w", err)
 	}

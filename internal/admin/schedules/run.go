@@ -3,7 +3,6 @@ package schedules
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"agenticmail/internal/admin"
@@ -31,23 +30,18 @@ func Run(ctx context.Context, a *admin.Admin, in admin.Named) (Ran, error) {
 		return Ran{}, err
 	}
 	ran := Ran{Unsent: "its command has not ended yet, and `agenticmail schedule list` will show what came of it"}
-	limited, cancel := context.WithTimeout(ctx, checkTimeout)
-	defer cancel()
-	err := a.Store.Await(limited, func(tx *store.Tx) bool {
+	err := admin.Await(ctx, a, checkTimeout, store.Schedules, func(tx *store.Tx) bool {
 		switch s, _ := findSchedule(tx, in.Name); {
 		case s.Request > before:
 			r, _ := tx.Request(s.Request)
 			m, _ := tx.Mail(r.Mail)
-			ran = Ran{Sent: mails.Sent{Header: mails.HeaderOf(m), Deliveries: mails.Deliveries(a.QueueView(tx), m.ID)}}
+			ran = Ran{Sent: mails.SentOf(a, tx, m)}
 		case s.CheckSince.IsZero():
 			ran.Unsent = cmp.Or(s.Skipped, "the schedule was changed meanwhile")
 		default:
 			return false
 		}
 		return true
-	}, store.Schedules)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = ctx.Err()
-	}
+	})
 	return ran, err
 }

@@ -74,9 +74,8 @@ func scheduleView(a *admin.Admin, tx *store.Tx, s store.Schedule) Schedule {
 	if view.Problem = a.MissingAgent(tx, "schedule", s.Account); view.Problem != "" {
 		view.Next = time.Time{}
 	}
-	if last, ok := tx.Request(s.Request); ok {
-		view.Thread, view.Outcome = last.Thread, last.Outcome()
-	}
+	last, _ := tx.Request(s.Request)
+	view.Thread, view.Outcome = last.Thread, last.Outcome()
 	return view
 }
 
@@ -97,12 +96,12 @@ func Get(ctx context.Context, a *admin.Admin, in admin.Named) (Schedule, error) 
 
 // Remove deletes a schedule. A run that has begun goes on.
 func Remove(ctx context.Context, a *admin.Admin, in admin.Named) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		s, err := findSchedule(tx, in.Name)
 		if err == nil {
 			tx.DeleteSchedule(s.Name)
 		}
-		return admin.None{}, err
+		return err
 	})
 }
 

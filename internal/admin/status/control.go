@@ -30,9 +30,9 @@ func Stop(_ context.Context, a *admin.Admin, _ admin.None) (admin.None, error) {
 
 // Pause stops new turns on every node. Those that run go on.
 func Pause(ctx context.Context, a *admin.Admin, _ admin.None) (admin.None, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		tx.SetPaused(true)
-		return admin.None{}, nil
+		return nil
 	})
 }
 
@@ -41,9 +41,9 @@ func Unpause(ctx context.Context, a *admin.Admin, _ admin.None) (admin.None, err
 	for host := range a.Hosts {
 		a.Sandbox().Checker(host).Retry(ctx)
 	}
-	return admin.Write(ctx, a, func(tx *store.Tx) (admin.None, error) {
+	return admin.Do(ctx, a, func(tx *store.Tx) error {
 		tx.SetPaused(false)
 		settle.ResumeHosts(tx, func(store.HostWait) bool { return true })
-		return admin.None{}, nil
+		return nil
 	})
 }

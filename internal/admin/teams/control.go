@@ -68,13 +68,13 @@ func Start(ctx context.Context, a *admin.Admin, in NewTeam) (view Team, err erro
 		return view, err
 	}
 	for _, spec := range in.Members {
-		if t.Members, err = recruit(ctx, a, t, spec); err != nil {
+		if t.Members, err = addMembers(ctx, a, t, spec); err != nil {
 			return view, err
 		}
 	}
 	hasLead := slices.ContainsFunc(t.Members, func(m store.TeamMember) bool { return m.Duty == store.DutyPlan })
 	if len(in.Tasks) == 0 && !hasLead && len(t.Members) > 0 {
-		if t.Members, err = recruit(ctx, a, t, "1:"+personas.LeadRole+"@"+t.Members[0].Host); err != nil {
+		if t.Members, err = addMembers(ctx, a, t, "1:"+personas.LeadRole+"@"+t.Members[0].Host); err != nil {
 			return view, err
 		}
 	}
@@ -93,8 +93,8 @@ func Start(ctx context.Context, a *admin.Admin, in NewTeam) (view Team, err erro
 	return Get(ctx, a, admin.Named{Name: t.Name})
 }
 
-// recruit gives a team's members together with those of one spec.
-func recruit(ctx context.Context, a *admin.Admin, t store.Team, spec string) ([]store.TeamMember, error) {
+// addMembers gives a team's members together with those of one spec.
+func addMembers(ctx context.Context, a *admin.Admin, t store.Team, spec string) ([]store.TeamMember, error) {
 	parts := MemberSpec.FindStringSubmatch(strings.ToLower(spec))
 	if parts == nil {
 		return nil, fmt.Errorf("%q does not name members: write N:ROLE or N:ROLE@HOST, such as 2:executor", spec)
@@ -139,16 +139,7 @@ type ResumeRequest struct {
 
 // Resume sets a team to work again.
 func Resume(ctx context.Context, a *admin.Admin, in ResumeRequest) (Team, error) {
-	return admin.Write(ctx, a, func(tx *store.Tx) (Team, error) {
-		t, err := findTeam(tx, in.Name)
-		if err == nil {
-			err = team.Resume(tx, t, in.Task)
-		}
-		if err != nil {
-			return Team{}, err
-		}
-		return get(a, tx, t.Name)
-	})
+	return change(ctx, a, in.Name, func(tx *store.Tx, t store.Team) error { return team.Resume(tx, t, in.Task) })
 }
 
 // ShutdownRequest picks a team to stop. Force ends its running tasks.
@@ -159,10 +150,14 @@ type ShutdownRequest struct {
 
 // Shutdown begins to end a team. Its branches stay.
 func Shutdown(ctx context.Context, a *admin.Admin, in ShutdownRequest) (Team, error) {
+	return change(ctx, a, in.Name, func(tx *store.Tx, t store.Team) error { return team.Shutdown(tx, a.Office, t, in.Force) })
+}
+
+func change(ctx context.Context, a *admin.Admin, name string, edit func(*store.Tx, store.Team) error) (Team, error) {
 	return admin.Write(ctx, a, func(tx *store.Tx) (Team, error) {
-		t, err := findTeam(tx, in.Name)
+		t, err := findTeam(tx, name)
 		if err == nil {
-			err = team.Shutdown(tx, a.Office, t, in.Force)
+			err = edit(tx, t)
 		}
 		if err != nil {
 			return Team{}, err
@@ -173,20 +168,17 @@ func Shutdown(ctx context.Context, a *admin.Admin, in ShutdownRequest) (Team, er
 
 // Follow streams a team each time that it has changed, until it has ended.
 func Follow(ctx context.Context, a *admin.Admin, in admin.Named, emit func(Team) error) error {
-	changed, cancel := a.Store.Subscribe(store.Teams, store.Turns, store.Work, store.Requests)
-	defer cancel()
-	for last := (Team{}); ; {
-		now, err := Get(ctx, a, in)
-		if err == nil && !reflect.DeepEqual(now, last) {
-			last, err = now, emit(now)
+	var last Team
+	emitChanged := func(now Team) error {
+		if reflect.DeepEqual(now, last) {
+			return nil
 		}
-		if err != nil || !now.EndedAt.IsZero() {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		last = now
+		return emit(now)
 	}
+	topics := []store.Topic{store.Teams, store.Turns, store.Work, store.Requests}
+	return admin.Stream(ctx, a, topics, emitChanged, func(tx *store.Tx) ([]Team, bool, error) {
+		now, err := get(a, tx, in.Name)
+		return []Team{now}, !now.EndedAt.IsZero(), err
+	})
 }

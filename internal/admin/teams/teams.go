@@ -186,13 +186,11 @@ func describe(q *admin.QueueView, t store.Team) Team {
 		Round: t.Round, LastRound: t.LastRound, Usage: q.Tx.TeamUsage(t), Report: t.Report,
 		Members: admin.Each(t.Members, func(m store.TeamMember) TeamMember { return describeMember(q, m, tasks) }),
 		Tasks: admin.Each(tasks, func(task store.TeamTask) TeamTask {
+			request, _ := q.Tx.Request(task.Request)
 			view := TeamTask{
 				Number: task.Number, Duty: task.Duty, Title: team.Title(task.Text), Text: task.Text, Check: task.Check, Needs: task.Needs,
-				State: task.State, Reason: task.Reason, Member: task.Member,
+				State: task.State, Reason: task.Reason, Member: task.Member, Thread: request.Thread,
 				Failures: task.Failures, Commit: task.Merged, Saved: task.Saved, Skipped: task.Skipped,
-			}
-			if request, ok := q.Tx.Request(task.Request); ok {
-				view.Thread = request.Thread
 			}
 			if blocker := taskBlocker(q, task, tasks); blocker != "" && t.State == store.TeamRunning {
 				view.Reason = blocker

@@ -10,7 +10,6 @@ import (
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/email"
 	"agenticmail/internal/store"
-	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/work"
 )
 
@@ -43,9 +42,13 @@ type Update struct {
 	Unverified bool `json:"unverified,omitempty"`
 }
 
+func stepOf(turn store.Turn, e store.Event) Update {
+	return Update{Kind: string(e.Kind), Account: turn.Account, At: e.At, Text: e.Text}
+}
+
 // tracker turns the state of turns into the updates that a follower has not had.
 type tracker struct {
-	// last holds each started turn's latest event, and ended the turns that are told in full.
+	// last holds each started turn's latest event, and ended the turns whose end has been reported.
 	last  map[int64]int64
 	ended map[int64]bool
 }
@@ -64,7 +67,7 @@ func (t tracker) news(tx *store.Tx, turn store.Turn) []Update {
 	}
 	for _, e := range tx.Events(turn.ID, t.last[turn.ID]) {
 		t.last[turn.ID] = e.ID
-		updates = append(updates, Update{Kind: string(e.Kind), Account: turn.Account, At: e.At, Text: e.Text})
+		updates = append(updates, stepOf(turn, e))
 	}
 	if turn.State != store.TurnRunning {
 		t.ended[turn.ID] = true
@@ -75,32 +78,8 @@ func (t tracker) news(tx *store.Tx, turn store.Turn) []Update {
 	return updates
 }
 
-// stream emits what look finds, now and after each change, until it is done.
-// It emits between transactions, so a slow reader holds up nobody.
-func stream(ctx context.Context, a *admin.Admin, emit func(Update) error, look func(*store.Tx) (updates []Update, done bool, err error)) error {
-	changed, cancel := a.Store.Subscribe(store.Transcripts, store.Turns, store.Requests, store.Work)
-	defer cancel()
-	for begun := false; ; begun = true {
-		var done bool
-		updates, err := admin.Read(ctx, a, func(tx *store.Tx) (updates []Update, err error) {
-			updates, done, err = look(tx)
-			return updates, err
-		})
-		for i := 0; i < len(updates) && err == nil; i++ {
-			err = emit(updates[i])
-		}
-		// The work outlasts a database that is away, and so does whoever follows it.
-		var again time.Duration
-		if begun && errors.Is(err, store.ErrUnavailable) {
-			again = time.Second
-		} else if done || err != nil {
-			return err
-		}
-		if !wait.For(ctx, changed, again) {
-			return ctx.Err()
-		}
-	}
-}
+// topics signal all that can lead to an Update.
+var topics = []store.Topic{store.Transcripts, store.Turns, store.Requests, store.Work}
 
 // TailQuery picks a transcript: a turn's by its id, else the latest of an
 // account or of anyone.
@@ -114,7 +93,7 @@ type TailQuery struct {
 func Tail(ctx context.Context, a *admin.Admin, in TailQuery, emit func(Update) error) error {
 	t := newTracker()
 	var id int64
-	return stream(ctx, a, emit, func(tx *store.Tx) ([]Update, bool, error) {
+	return admin.Stream(ctx, a, topics, emit, func(tx *store.Tx) ([]Update, bool, error) {
 		turn, ok := tx.Turn(id)
 		if !ok {
 			var err error
@@ -134,11 +113,11 @@ func Tail(ctx context.Context, a *admin.Admin, in TailQuery, emit func(Update) e
 // Follow streams the work on a request, its sub-requests' included, and ends
 // with its answer, or with a question to its asker. A token for one agent gets only the mail.
 func Follow(ctx context.Context, a *admin.Admin, in admin.ByID, emit func(Update) error) error {
-	f := follower{Admin: a, tracker: newTracker(), reasons: map[int64]string{}}
+	f := follower{tracker: newTracker(), reasons: map[int64]string{}}
 	var r store.Request
 	var report store.Report
 	var question store.Block
-	err := stream(ctx, a, emit, func(tx *store.Tx) ([]Update, bool, error) {
+	err := admin.Stream(ctx, a, topics, emit, func(tx *store.Tx) ([]Update, bool, error) {
 		var ok bool
 		if r, ok = tx.Request(in.ID); !ok {
 			return nil, true, admin.NotFound("there is no request %d", in.ID)
@@ -205,7 +184,6 @@ func response(ctx context.Context, a *admin.Admin, r store.Request, mail int64) 
 }
 
 type follower struct {
-	*admin.Admin
 	tracker
 	// reasons holds why each request was last said to wait.
 	reasons  map[int64]string

@@ -26,14 +26,9 @@ type TitledTurn struct {
 	Subject string `json:"subject"`
 }
 
-func titledIn(tx *store.Tx) func(store.Turn) TitledTurn {
-	return func(t store.Turn) TitledTurn {
-		view := TitledTurn{Turn: turnView(t)}
-		if thread, ok := tx.Thread(t.Thread); ok {
-			view.Subject = thread.Subject
-		}
-		return view
-	}
+func titled(tx *store.Tx, t store.Turn) TitledTurn {
+	thread, _ := tx.Thread(t.Thread)
+	return TitledTurn{turnView(t), thread.Subject}
 }
 
 // History pages through turns, newest first.
@@ -45,7 +40,7 @@ func History(ctx context.Context, a *admin.Admin, in HistoryQuery) (admin.Page[T
 		}
 		return admin.Paged(in.Place, admin.PageSize, func(w store.Window) []store.Turn {
 			return tx.SearchTurns(store.TurnSearch{Viewer: admin.CallerOf(ctx).Viewer(), Account: account, Thread: in.Thread, State: in.State, Window: w})
-		}, titledIn(tx))
+		}, func(t store.Turn) TitledTurn { return titled(tx, t) })
 	})
 }
 
@@ -85,13 +80,11 @@ func Record(ctx context.Context, a *admin.Admin, in Ref, at admin.Place) (TurnRe
 			}
 		}
 		steps, err := admin.Paged(at, eventsPerPage, func(w store.Window) []store.Event { return tx.LatestEvents(turn.ID, w) },
-			func(e store.Event) Update {
-				return Update{Kind: string(e.Kind), Account: turn.Account, At: e.At, Text: e.Text}
-			})
+			func(e store.Event) Update { return stepOf(turn, e) })
 		slices.Reverse(steps.Items)
 		_, exists := tx.Account(turn.Account)
 		request, _ := tx.Request(turn.Request)
 		later := slices.ContainsFunc(tx.TurnsFor(request), func(t store.Turn) bool { return t.ID > turn.ID })
-		return TurnRecord{titledIn(tx)(turn), mail, steps, !exists, a.Office.CanRetry(tx, turn), later}, err
+		return TurnRecord{titled(tx, turn), mail, steps, !exists, a.Office.CanRetry(tx, turn), later}, err
 	})
 }

@@ -54,7 +54,7 @@ func (s Spent) Dollars() float64 {
 	return *s.CostUSD
 }
 
-// Cost words the cost so that an unknown one never reads as zero.
+// Cost formats the cost so that an unknown one never reads as zero.
 func (s Spent) Cost() string {
 	switch {
 	case s.CostUSD == nil:

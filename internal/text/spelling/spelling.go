@@ -3,8 +3,8 @@ package spelling
 
 import "strings"
 
-// Nearest returns the known word that is fewest slips of the hand away from
-// word, or "" if none is close. Letter case is no slip.
+// Nearest returns the known word that is the fewest typing errors away from
+// word, or "" if none is close. It ignores letter case.
 func Nearest(word string, known []string) string {
 	typed := []rune(strings.ToLower(word))
 	nearest, least := "", min(max(len(typed)/3, 1), 3)+1

@@ -2,6 +2,7 @@ package term
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -33,7 +34,7 @@ func NewTable(w io.Writer, header ...string) *Table {
 // Row adds a row. Cells are written as given, so pass other people's text
 // through Line before colouring it.
 func (t *Table) Row(cells ...string) {
-	t.rows = append(t.rows, append([]string(nil), cells...))
+	t.rows = append(t.rows, slices.Clone(cells))
 	for i, cell := range cells {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)

@@ -1,5 +1,5 @@
-// Package term prepares text for a terminal: it disarms what other people
-// wrote, and colours and aligns what the commands print.
+// Package term prepares text for a terminal: it takes control codes out of what
+// other people wrote, and colours and aligns what the commands print.
 package term
 
 import (

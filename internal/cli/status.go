@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +25,15 @@ func (a *app) status() *cobra.Command {
 		if oneLine {
 			return a.statusLine(ctx)
 		}
-		now, err := api.Status.Call(ctx, a.client, admin.None{})
+		var now status.Summary
+		var err error
+		if a.json {
+			now.Status, err = api.Status.Call(ctx, a.client, admin.None{}) // scripts get every account
+		} else {
+			now, err = api.Summary.Call(ctx, a.client, status.SummaryQuery{})
+		}
 		if err == nil {
-			err = a.present(now, func() { a.printStatus(now) })
+			err = a.present(now.Status, func() { a.printStatus(now) })
 		}
 		if err == nil && now.Draining {
 			err = errors.New("the daemon is draining, and takes no more mail")
@@ -42,9 +47,9 @@ func (a *app) status() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printStatus(now status.Status) {
-	a.headline(now)
-	a.hostTable(now)
+func (a *app) printStatus(now status.Summary) {
+	a.headline(now.Status)
+	a.hostTable(now.Status)
 	if len(now.Nodes) > 1 || now.Store != "sqlite" {
 		a.say("")
 		table(a, now.Nodes, "", []string{"NODE", "STATE", "HOSTS", "VERSION", "STARTED"}, func(n status.Node) []string {
@@ -62,16 +67,15 @@ func (a *app) printStatus(now status.Status) {
 	if now.Paused {
 		a.say("%s `agenticmail unpause` lets turns start.", a.style.Yellow("Paused."))
 	}
-	// Those with work come first, since a screen may not hold them all.
-	slices.SortStableFunc(now.Accounts, func(x, y accounts.Account) int {
-		return cmp.Or(cmp.Compare(y.Turn, x.Turn), cmp.Compare(y.Pending, x.Pending))
-	})
 	if len(now.Mailboxes) > 0 {
 		a.say("")
 		a.mailboxTable(now.Mailboxes)
 	}
 	a.say("")
 	a.accountTable(now.Accounts)
+	if more := now.AllAccounts - len(now.Accounts); more > 0 {
+		a.say("And %d more: `agenticmail account list` shows them all.", more)
+	}
 }
 
 func (a *app) headline(now status.Status) {

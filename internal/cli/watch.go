@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"agenticmail/internal/admin"
+	"agenticmail/internal/admin/status"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/text/term"
@@ -28,10 +28,10 @@ func (a *app) watchStatus(ctx context.Context) error {
 	for ctx.Err() == nil {
 		var frame strings.Builder
 		a.out = &frame
-		if status, err := api.Status.Call(ctx, a.client, admin.None{}); err != nil {
+		if now, err := api.Summary.Call(ctx, a.client, status.SummaryQuery{}); err != nil {
 			a.say("%s", a.style.Yellow(line(err.Error())))
 		} else {
-			a.printStatus(status)
+			a.printStatus(now)
 		}
 		screen.Draw(frame.String(), a.style.Dim(fmt.Sprint(time.Now().Format(time.TimeOnly), "  Ctrl-C ends this view")))
 		wait.Sleep(ctx, time.Second)

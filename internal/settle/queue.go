@@ -171,8 +171,14 @@ func covers(cfg *config.Config, w store.HostWait, a store.Account) bool {
 func (q *Queue) Warning(host string) string {
 	var warnings []string
 	for _, w := range q.waits {
-		if w.Node == q.config.Node && w.Host == host && slices.ContainsFunc(q.Tx.Accounts(), func(a store.Account) bool { return covers(q.config, w, a) }) {
-			warnings = append(warnings, text("wait", showWait(w, q.Tx.Now())))
+		if w.Node != q.config.Node || w.Host != host {
+			continue
+		}
+		for a := range q.Tx.AccountsOn(host) {
+			if covers(q.config, w, a) {
+				warnings = append(warnings, text("wait", showWait(w, q.Tx.Now())))
+				break
+			}
 		}
 	}
 	return strings.Join(warnings, "; ")

@@ -2,7 +2,6 @@ package settle
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +21,13 @@ func sandboxes(host string, a store.Account) bool {
 
 // NeedsCheck reports whether an agent, or mail that waits on a node, depends on a host's check.
 func NeedsCheck(tx *store.Tx, node, host string) bool {
+	for a := range tx.AccountsOn(host) {
+		if a.Kind == store.Agent && sandboxes(host, a) {
+			return true
+		}
+	}
 	_, waits := UnconfinedWait(tx, node, host)
-	return waits || slices.ContainsFunc(tx.Accounts(), func(a store.Account) bool { return a.Kind == store.Agent && sandboxes(host, a) })
+	return waits
 }
 
 // UnconfinedWait gives the wait of a host that has not passed its check on a node.

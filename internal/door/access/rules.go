@@ -126,6 +126,7 @@ var routes = map[string]rule{
 	"POST /api/v1/schedules/{name}/run":        admins,
 	"GET /api/v1/status/brief":                 admins,
 	"GET /api/v1/status/counts":                admins,
+	"GET /api/v1/status/summary":               admins,
 	"GET /api/v1/status":                       admins,
 	"GET /api/v1/teams":                        admins,
 	"POST /api/v1/teams":                       admins,

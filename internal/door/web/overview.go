@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"agenticmail/internal/admin"
-	"agenticmail/internal/admin/accounts"
 	"agenticmail/internal/admin/mailboxes"
 	"agenticmail/internal/admin/mails"
 	"agenticmail/internal/admin/needs"
@@ -22,14 +21,12 @@ const (
 )
 
 type overview struct {
-	status.Status
+	// Summary lists only agents.
+	status.Summary
 	Needs    needs.Needs
 	Failures listing[needs.Need]
-	// Agents has the busiest first, of AllAgents.
-	Agents    []accounts.Account
-	AllAgents int
-	Threads   []mails.ThreadSummary
-	Today     usage.Spent
+	Threads  []mails.ThreadSummary
+	Today    usage.Spent
 }
 
 // Mailbox finds one by its address.
@@ -41,19 +38,12 @@ func (s *server) overview(r *http.Request) (http.Handler, error) {
 	if !admin.CallerOf(r.Context()).Admin {
 		return http.RedirectHandler("/threads", http.StatusSeeOther), nil
 	}
-	now, statusErr := status.Get(r.Context(), s.admin, admin.None{})
-	waiting, needsErr := needs.Given(r.Context(), s.admin, now, place(r))
+	now, statusErr := status.GetSummary(r.Context(), s.admin, status.SummaryQuery{Kind: store.Agent, Limit: overviewAgents})
+	waiting, needsErr := needs.Given(r.Context(), s.admin, now.Status, place(r))
 	threads, threadsErr := mails.Threads(r.Context(), s.admin, mails.ThreadsQuery{})
 	today, todayErr := usage.Report(r.Context(), s.admin, usage.Query{Days: 1})
 
-	agents := slices.DeleteFunc(slices.Clone(now.Accounts), func(a accounts.Account) bool { return a.Kind != store.Agent })
-	slices.SortStableFunc(agents, func(a, b accounts.Account) int {
-		return cmp.Or(cmp.Compare(min(b.Turn, 1), min(a.Turn, 1)), cmp.Compare(b.Pending, a.Pending))
-	})
-	view := overview{
-		Status: now, Needs: waiting, Failures: list(r, waiting.Failures), Agents: head(agents, overviewAgents), AllAgents: len(agents),
-		Threads: head(threads.Items, overviewThreads), Today: today.Total,
-	}
+	view := overview{Summary: now, Needs: waiting, Failures: list(r, waiting.Failures), Threads: head(threads.Items, overviewThreads), Today: today.Total}
 	return s.show(page{Template: "overview", Title: "Overview", Section: "overview", Data: view}), cmp.Or(statusErr, needsErr, threadsErr, todayErr)
 }
 

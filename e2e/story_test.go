@@ -46,6 +46,7 @@ func TestFromSetupToAMergedBranchByMail(t *testing.T) {
 	wantContains(t, "setup", setup(r, dovecot.Password, append(flags, shop)...).Stdout, "on branches of "+shop, "Reply to that mail")
 
 	me := p.Client(myAddress)
+	wantContains(t, "the welcome mail", me.Await("Welcome from vesper").Text, "It works on `"+shop+"`")
 	me.Send(vesperAddress, "Discounts are wrong", "The test for discounts fails. Fix it.")
 	me.Reply(me.Await("Did you send this?"), "yes")
 	answer := me.Await("Verification passed")

@@ -37,6 +37,8 @@ type Config struct {
 	home home.Dir
 	// hostsListed is set if the file says which hosts this node runs.
 	hostsListed bool
+	// builtIn are the hosts that this program knows, in order of preference.
+	builtIn []string
 }
 
 // Listen holds each listener's host and port. An empty one is off.
@@ -122,10 +124,11 @@ type Notify struct {
 func Default(hostNames []string) *Config {
 	node, _ := os.Hostname() // A machine with no name is still one node.
 	return &Config{
-		Domain: "localhost",
-		Node:   cmp.Or(node, "localhost"),
-		Listen: Listen{SMTP: "127.0.0.1:2525", IMAP: "127.0.0.1:1143", HTTP: "127.0.0.1:3830"},
-		Hosts:  map[string]Host{},
+		Domain:  "localhost",
+		Node:    cmp.Or(node, "localhost"),
+		Listen:  Listen{SMTP: "127.0.0.1:2525", IMAP: "127.0.0.1:1143", HTTP: "127.0.0.1:3830"},
+		Hosts:   map[string]Host{},
+		builtIn: hostNames,
 		Dispatcher: Dispatcher{
 			Hosts:             slices.Clone(hostNames),
 			MaxConcurrent:     16,

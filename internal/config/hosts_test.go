@@ -49,10 +49,19 @@ func TestAnAbsentOptionalHostRunsOnlyIfTheFileNamesIt(t *testing.T) {
 		if err := os.WriteFile(dir.ConfigFile(), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cfg, err := live.Reload(dir, hostNames)
+		cfg, err := live.Reload(dir)
 		if err != nil {
 			t.Fatal(err)
 		}
 		equal(t, strings.Join(cfg.Dispatcher.Hosts, " "), want)
 	}
+}
+
+// The first host is the default for teams and init.
+func TestAReloadKeepsTheOrderOfTheHosts(t *testing.T) {
+	cfg, err := NewLive(Default([]string{"beta", "alpha"})).Reload(home.Dir(t.TempDir()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, cfg.Dispatcher.Hosts, []string{"beta", "alpha"})
 }

@@ -16,9 +16,8 @@ type Live struct {
 	current atomic.Pointer[version]
 	// reloading keeps an older reading of the file from replacing a newer one.
 	reloading sync.Mutex
-	// made are the daemon's hosts, of which it has custom from its first settings.
-	made   map[string]hosts.Host
-	custom []string
+	// made are the daemon's hosts.
+	made map[string]hosts.Host
 }
 
 type version struct {
@@ -35,7 +34,7 @@ func NewLive(cfg *Config) *Live {
 
 // Offer applies [Config.Offer] to the settings before anything uses them, and again at each reload.
 func (l *Live) Offer(made map[string]hosts.Host) {
-	l.made, l.custom = made, l.Get().CustomHosts()
+	l.made = made
 	l.Get().Offer(made)
 }
 
@@ -61,14 +60,14 @@ func (l *Live) Retry() {
 
 // Reload applies what the config file now says, except for the keys that a
 // daemon builds on at its start. A file with a fault changes nothing.
-func (l *Live) Reload(dir home.Dir, hostNames []string) (*Config, error) {
+func (l *Live) Reload(dir home.Dir) (*Config, error) {
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
-	next, err := Load(dir, slices.DeleteFunc(slices.Clone(hostNames), func(name string) bool { return slices.Contains(l.custom, name) }))
+	running := l.Get()
+	next, err := Load(dir, running.builtIn)
 	if err != nil {
 		return nil, err
 	}
-	running := l.Get()
 	next.Domain, next.Database, next.Node, next.Listen, next.TLS = running.Domain, running.Database, running.Node, running.Listen, running.TLS
 	if l.made != nil {
 		next.Offer(l.made)

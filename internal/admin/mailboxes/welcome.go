@@ -52,10 +52,10 @@ func Welcome(ctx context.Context, a *admin.Admin, in admin.Named) (Welcomed, err
 		return Welcomed{}, fmt.Errorf("no watched mailbox reaches %s: `agenticmail setup` connects one", agent.Name)
 	}
 	facts := struct {
-		Agent, Node, Folder, Address, Pattern string
-		Secret                                bool
+		Agent, Node, Folder, Repo, Address, Pattern string
+		Secret                                      bool
 	}{
-		Agent: agent.Name, Node: cfg.Node, Folder: cfg.Folder(a.Home, agent.Name, agent.Host, agent.Persona),
+		Agent: agent.Name, Node: cfg.Node, Folder: cfg.Folder(a.Home, agent.Name, agent.Host, agent.Persona), Repo: agent.Persona.Repo,
 		Address: box.PublicAddress(agent.Name), Secret: !mailbox.ProviderOf(box.Address).NoPlusAddresses,
 	}
 	if box.Account == "" {

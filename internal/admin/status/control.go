@@ -11,7 +11,7 @@ import (
 
 // Reload applies the config file without a restart, and gives the dispatcher's settings.
 func Reload(ctx context.Context, a *admin.Admin, _ admin.None) (config.Dispatcher, error) {
-	next, err := a.Config.Reload(a.Home, a.HostNames())
+	next, err := a.Config.Reload(a.Home)
 	if err != nil {
 		return config.Dispatcher{}, err
 	}

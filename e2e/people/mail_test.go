@@ -168,7 +168,7 @@ func TestAColleagueInCcWhoRepliesBecomesADecisionAndIsTold(t *testing.T) {
 	f.receive(proved, carl, assistant, "Make it Monday", citing)
 	f.has("carl's note", f.lastQueuedFor(carl).text, "Your mail is waiting")
 	f.has("the operator's question", f.newest("operator"), "Make it Monday", adaEmail+" put them on the thread")
-	fake.Do(f.Daemon, approvals.Approve, approvals.Ref{ID: f.decisions()[2].ID})
+	fake.Do(f.Daemon, approvals.Approve, admin.Ref{ID: f.decisions()[2].ID})
 	f.play("Monday it is.")
 	f.has("carl's answer", f.lastQueuedFor(carl).text, "Monday it is.")
 

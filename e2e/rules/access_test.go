@@ -148,20 +148,20 @@ func TestRevokingRunsTheTurnAgainWithoutTheGrant(t *testing.T) {
 			d := start(t, fake.Options{})
 			sent := d.Send("assistant", "Build it")
 			decision := askAccess(t, d, d.NextTurn(), fake.Args{"network": true})
-			fake.Do(d, approvals.Approve, approvals.Ref{ID: decision.ID})
+			fake.Do(d, approvals.Approve, admin.Ref{ID: decision.ID})
 			granted := d.NextTurn()
 			wantEqual(t, "the network", granted.Network, true)
 			if byMail {
 				first := fake.Look(d, func(tx *store.Tx) int64 { return tx.ThreadMails(sent.Thread)[0].ID })
 				fake.Do(d, mails.Send, mails.Draft{ReplyToMail: first, Text: "/revoke"})
 			} else {
-				fake.Do(d, grants.Revoke, grants.Ref{ID: decision.ID})
+				fake.Do(d, grants.Revoke, admin.Ref{ID: decision.ID})
 			}
 			<-granted.Stopped
 			again := d.NextTurn()
 			wantEqual(t, "the network afterwards", again.Network, false)
 			wantContains(t, "the prompt", again.Prompt, "this access was revoked")
-			fake.NotFound(d, grants.Revoke, grants.Ref{ID: decision.ID})
+			fake.NotFound(d, grants.Revoke, admin.Ref{ID: decision.ID})
 		})
 	}
 }
@@ -172,7 +172,7 @@ func TestCancellingWithdrawsARequestForAccess(t *testing.T) {
 	decision := askAccess(t, d, d.NextTurn(), fake.Args{"network": true})
 	fake.Do(d, turns.Cancel, turns.Ref{Turn: "1"})
 	wantContains(t, "the answer", d.Answer(sent).Text, "cancelled")
-	fake.Refused(d, approvals.Approve, approvals.Ref{ID: decision.ID}, "withdrawn")
+	fake.Refused(d, approvals.Approve, admin.Ref{ID: decision.ID}, "withdrawn")
 }
 
 func TestATurnThatFailsAsksNobody(t *testing.T) {

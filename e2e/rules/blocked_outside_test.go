@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/approvals"
 	"agenticmail/internal/email"
 	"agenticmail/internal/post"
@@ -59,7 +60,7 @@ func TestAnOutsideSenderAnswersQuestionsButDecidesNoAccess(t *testing.T) {
 	turn := d.NextTurn()
 	wantEqual(t, "the network after the sender's yes", turn.Network, false)
 	turn.Say("NO_REPLY")
-	fake.Do(d, approvals.Approve, approvals.Ref{ID: decision.ID})
+	fake.Do(d, approvals.Approve, admin.Ref{ID: decision.ID})
 	askSender(t, d.NextTurn(), "Which day?")
 	d.Idle()
 	wantContains(t, "the sender's mail", queuedFor(d, ada), "Which day?")

@@ -38,7 +38,7 @@ func TestTokensOfATurnThatDidNotSucceedHoldTheNextMail(t *testing.T) {
 			}
 			wantContains(t, "the reason", held[0].Reason, "daily_tokens")
 
-			fake.Do(d, mails.Release, mails.HeldRef{ID: held[0].ID})
+			fake.Do(d, mails.Release, admin.Ref{ID: held[0].ID})
 			d.NextTurn().Say("Done")
 			wantEqual(t, "the answer", d.Answer(second).Text, "Done")
 		})

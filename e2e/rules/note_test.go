@@ -200,7 +200,7 @@ func TestAnOutsideSenderHearsOnceThatABudgetHoldsTheirMail(t *testing.T) {
 	wantContains(t, "the note", replies()[0], "held until the operator lets it through")
 	wantNoDetails(t, "the note", replies()[0])
 
-	fake.Do(d, mails.Release, mails.HeldRef{ID: fake.Do(d, mails.ListHeld, admin.None{})[0].ID})
+	fake.Do(d, mails.Release, admin.Ref{ID: fake.Do(d, mails.ListHeld, admin.None{})[0].ID})
 	d.NextTurn().Say("Welcome")
 	d.Idle()
 	wantContains(t, "the replies", strings.Join(replies(), "\n"), "Welcome")

@@ -61,7 +61,7 @@ func (p planning) propose(lead *fake.Turn, files ...string) approvals.Approval {
 func (p planning) decision() approvals.Approval {
 	p.t.Helper()
 	p.Until("the plan is a decision", func() bool { return p.team().Decision != "" })
-	return fake.Do(p.Daemon, approvals.Get, approvals.Ref{ID: p.team().Decision})
+	return fake.Do(p.Daemon, approvals.Get, admin.Ref{ID: p.team().Decision})
 }
 
 // mail finds the operator's newest with a subject.
@@ -107,7 +107,7 @@ func TestAPlanIsRevisedAndStartsOnlyAfterItsOwnYes(t *testing.T) {
 	second := p.propose(lead, "two")
 	wantEqual(t, "the dropped task is shown", strings.Contains(second.Detail, "Write one"), false)
 	wantContains(t, "the answer to a late yes", p.reply(question, "yes"), "changed nothing")
-	fake.Refused(p.Daemon, approvals.Approve, approvals.Ref{ID: first.ID}, "new decision")
+	fake.Refused(p.Daemon, approvals.Approve, admin.Ref{ID: first.ID}, "new decision")
 
 	fake.Refused(p.Daemon, approvals.Revise, approvals.Revision{ID: second.ID, Text: " "}, "is empty")
 	fake.Do(p.Daemon, approvals.Revise, approvals.Revision{ID: second.ID, Text: "Why so few?"})

@@ -92,7 +92,7 @@ func TestAPurgeTakesTheQuestionsAndNoticesThatQuoteTheMail(t *testing.T) {
 	d.Idle()
 	held := fake.Do(d, mails.ListHeld, admin.None{})[0]
 	fake.Refused(d, purges.Purge, purges.Choice{Thread: held.Thread}, "has open work")
-	fake.Do(d, mails.Drop, mails.HeldRef{ID: held.ID})
+	fake.Do(d, mails.Drop, admin.Ref{ID: held.ID})
 	fake.Do(d, purges.Purge, purges.Choice{Thread: sent.Thread})
 	wantEqual(t, "the files with the word", filesWith(t, d, secret), "")
 }

@@ -117,7 +117,7 @@ func TestTheInstallationsLimitHoldsEveryAgentsMailAndOnlyTheOperatorLiftsIt(t *t
 	d.Send("assistant", "/new\nHello")
 	wantEqual(t, "the text below a command", d.Inbox("assistant")[0].Wake, store.Held)
 
-	fake.Do(d, mails.Release, mails.HeldRef{ID: held[0].ID})
+	fake.Do(d, mails.Release, admin.Ref{ID: held[0].ID})
 	next := d.NextTurn()
 	step(next, 500)
 	next.Say("Finished")

@@ -220,7 +220,7 @@ func TestAReplyPastTheBudgetIsHeldAndJoinsOnlyOnceReleased(t *testing.T) {
 	released := addTo(d, first, "Released")
 	for _, held := range fake.Do(d, mails.ListHeld, admin.None{}) {
 		if held.MessageID == released.MessageID {
-			fake.Do(d, mails.Release, mails.HeldRef{ID: held.ID})
+			fake.Do(d, mails.Release, admin.Ref{ID: held.ID})
 		}
 	}
 	wantContains(t, "the first follow-up", nextFollowUp(t, turn).Text, "\nReleased\n")

@@ -24,7 +24,7 @@ func TestEncryptedMailIsAnsweredWithoutATurn(t *testing.T) {
 
 	writeFromAfar(d, eve, 1, armour)
 	wantEqual(t, "what a stranger is sent", queuedFor(d, eve), "")
-	fake.Do(d, approvals.Approve, approvals.Ref{ID: fake.Do(d, approvals.List, admin.None{})[0].ID})
+	fake.Do(d, approvals.Approve, admin.Ref{ID: fake.Do(d, approvals.List, admin.None{})[0].ID})
 	wantEqual(t, "the answers once the operator has let it in", answers(eve), 1)
 
 	for i := range 4 {

@@ -16,7 +16,7 @@ import (
 func (a *app) approvals() *cobra.Command {
 	return a.withJSON(a.command("approvals [ID]", "List the decisions that wait for you, or show all that one would do", 0, 1, func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
-			return show(ctx, a, api.Approval, approvals.Ref{ID: args[0]}, a.printApproval)
+			return show(ctx, a, api.Approval, admin.Ref{ID: args[0]}, a.printApproval)
 		}
 		return show(ctx, a, api.Approvals, admin.None{}, func(all []approvals.Approval) {
 			table(a, all, "Nothing waits for your decision.", []string{"ID", "KIND", "THREAD", "WHEN", "SUMMARY", "ALSO"}, func(d approvals.Approval) []string {
@@ -72,7 +72,7 @@ func (a *app) printApproval(d approvals.Approval) {
 
 func (a *app) approve() *cobra.Command {
 	return a.command("approve ID", "Answer a decision with yes", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.Approve, approvals.Ref{ID: args[0]}, func(admin.None) { a.say("Approved.") })
+		return show(ctx, a, api.Approve, admin.Ref{ID: args[0]}, func(admin.None) { a.say("Approved.") })
 	})
 }
 

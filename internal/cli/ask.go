@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/jobs"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
@@ -188,7 +189,7 @@ func (a *app) awaitJob(ctx context.Context, job jobs.Job, use func(jobs.Job, tur
 // collect marks a job's answer as read, and gives the job as it ended.
 func (a *app) collect(ctx context.Context, job jobs.Job, last turns.Update) jobs.Job {
 	// The answer is in hand, so this call is not worth failing for.
-	if ended, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: job.ID}); err == nil && ended.Request == job.Request {
+	if ended, err := api.Job.Call(ctx, a.client, admin.Ref{ID: job.ID}); err == nil && ended.Request == job.Request {
 		job = ended
 	}
 	a.markRead(ctx, last.Answer)
@@ -219,7 +220,7 @@ func (a *app) presentJob(job jobs.Job, last turns.Update) error {
 // daemon's own timeout covers only a turn that has begun.
 func (a *app) boundWait(ctx context.Context, job jobs.Job, stop context.CancelCauseFunc) {
 	for wait.Sleep(ctx, time.Duration(job.Timeout)) {
-		if now, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: job.ID}); errors.Is(err, api.ErrNoDaemon) {
+		if now, err := api.Job.Call(ctx, a.client, admin.Ref{ID: job.ID}); errors.Is(err, api.ErrNoDaemon) {
 			stop(err)
 		} else if now.Waiting != "" {
 			stop(errors.New(now.Waiting))

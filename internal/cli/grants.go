@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/grants"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/text/term"
@@ -28,7 +29,7 @@ func (a *app) grants() *cobra.Command {
 
 func (a *app) revoke() *cobra.Command {
 	return a.withJSON(a.command("revoke ID", "End a grant of access", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.Revoke, grants.Ref{ID: args[0]}, func(g grants.Grant) {
+		return show(ctx, a, api.Revoke, admin.Ref{ID: args[0]}, func(g grants.Grant) {
 			a.say("In thread %d, %s no longer has %s.", g.Thread, g.Account, term.Clean(g.Access.String()))
 		})
 	}))

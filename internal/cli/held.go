@@ -22,7 +22,7 @@ func (a *app) held() *cobra.Command {
 
 func (a *app) release() *cobra.Command {
 	return a.command("release ID", "Let held mail through", 1, 1, func(ctx context.Context, args []string) error {
-		return show(ctx, a, api.Release, mails.HeldRef{ID: args[0]}, func(admin.None) { a.say("Released.") })
+		return show(ctx, a, api.Release, admin.Ref{ID: args[0]}, func(admin.None) { a.say("Released.") })
 	})
 }
 

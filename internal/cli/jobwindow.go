@@ -24,7 +24,7 @@ const watchJobCommand = "watch-job"
 // watchJob is what runs in the window. It only looks on, so closing it changes nothing.
 func (a *app) watchJob() *cobra.Command {
 	cmd := a.command(watchJobCommand+" ID", "Show every step of a job until it ends", 1, 1, func(ctx context.Context, args []string) error {
-		job, err := api.Job.Call(ctx, a.client, jobs.Ref{ID: args[0]})
+		job, err := api.Job.Call(ctx, a.client, admin.Ref{ID: args[0]})
 		if err != nil {
 			return err
 		}

@@ -154,9 +154,6 @@ func Listed(ctx context.Context, a *admin.Admin, ids []string) ([]Approval, erro
 	return all, loadListed(ctx, a, all)
 }
 
-// Ref picks a decision.
-type Ref = admin.Ref
-
 // Get shows one decision whole.
 func Get(ctx context.Context, a *admin.Admin, in admin.Ref) (Approval, error) {
 	view, err := admin.Read(ctx, a, func(tx *store.Tx) (Approval, error) {

@@ -31,9 +31,6 @@ func List(ctx context.Context, a *admin.Admin, in Query) ([]Grant, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) ([]Grant, error) { return admin.Each(tx.Grants(in.Thread), view), nil })
 }
 
-// Ref picks a grant.
-type Ref = admin.Ref
-
 // Revoke ends a grant. A turn that has it is stopped, and runs again without it.
 func Revoke(ctx context.Context, a *admin.Admin, in admin.Ref) (Grant, error) {
 	return admin.Write(ctx, a, func(tx *store.Tx) (Grant, error) {

@@ -39,9 +39,6 @@ type Job struct {
 	hosts.Usage
 }
 
-// Ref picks a job.
-type Ref = admin.Ref
-
 // Query bounds a list of jobs. A limit of 0 is none.
 type Query struct {
 	Limit int `json:"limit"`

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/jobs"
 	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/post"
@@ -23,11 +24,11 @@ func TestAJobBorrowsAnAgentsPersonaButNotItsAccess(t *testing.T) {
 	folder := t.TempDir()
 	asked := fake.Do(d, jobs.Ask, jobs.NewJob{To: "poet", Text: "Describe this", Folder: folder})
 	fake.Contains(d, "the instructions", d.NextTurn().Instructions, "Write in verse.")
-	got := fake.Do(d, jobs.Get, jobs.Ref{ID: " " + strings.ToUpper(asked.ID)})
+	got := fake.Do(d, jobs.Get, admin.Ref{ID: " " + strings.ToUpper(asked.ID)})
 	fake.Equal(d, "the access", got.Access, hosts.ReadOnly)
 	fake.Equal(d, "the folder", got.Folder, folder)
 	fake.Equal(d, "the subject", got.Subject, "Describe this")
-	fake.NotFound(d, jobs.Get, jobs.Ref{ID: "poet"})
+	fake.NotFound(d, jobs.Get, admin.Ref{ID: "poet"})
 	fake.NotFound(d, jobs.Ask, jobs.NewJob{To: store.Operator, Text: "Hello", Folder: folder})
 }
 
@@ -43,7 +44,7 @@ func TestResumingSendsMailOnlyForAHintOrAnUnfinishedJob(t *testing.T) {
 	resume("", 1)
 	fake.Do(d, turns.Cancel, turns.Ref{Turn: id})
 	d.Idle()
-	fake.Equal(d, "there is a diagnosis", fake.Do(d, jobs.Get, jobs.Ref{ID: id}).Diagnosis != "", true)
+	fake.Equal(d, "there is a diagnosis", fake.Do(d, jobs.Get, admin.Ref{ID: id}).Diagnosis != "", true)
 	resume("", 2)
 	d.NextTurn().Say("Done.")
 	d.Idle()
@@ -61,5 +62,5 @@ func TestASessionGetsNoFullAccessByAskingOrByResuming(t *testing.T) {
 	id := fake.Do(d, jobs.Ask, full).ID
 	_, err = jobs.ResumeAs(t.Context(), d.Admin, session, jobs.Resumption{ID: id, Hint: "More", Timeout: personas.Duration(time.Minute)})
 	fake.Contains(d, "the refusal to resume", fmt.Sprint(err), "no fake session started")
-	fake.Equal(d, "the timeout was changed", fake.Do(d, jobs.Get, jobs.Ref{ID: id}).Timeout == personas.Duration(time.Minute), false)
+	fake.Equal(d, "the timeout was changed", fake.Do(d, jobs.Get, admin.Ref{ID: id}).Timeout == personas.Duration(time.Minute), false)
 }

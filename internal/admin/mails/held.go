@@ -23,9 +23,6 @@ type Held struct {
 	Preview string `json:"preview"`
 }
 
-// HeldRef picks held mail.
-type HeldRef = admin.Ref
-
 // ListHeld lists the held mail, incoming and then outgoing, oldest first.
 func ListHeld(ctx context.Context, a *admin.Admin, _ admin.None) ([]Held, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) ([]Held, error) {

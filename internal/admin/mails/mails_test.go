@@ -72,7 +72,7 @@ func TestHeldMailIsListedUntilItIsReleased(t *testing.T) {
 	fake.Equal(d, "who was asked", fmt.Sprint(admin.Each(asked, func(a mails.Asker) string { return a.Address + ":" + a.State })), "[one@localhost:pending two@localhost:held]")
 	held := fake.Do(d, mails.ListHeld, admin.None{})[0]
 	fake.Equal(d, "whose mail is held", held.Account, "two")
-	fake.Do(d, mails.Release, mails.HeldRef{ID: held.ID})
+	fake.Do(d, mails.Release, admin.Ref{ID: held.ID})
 	fake.Contains(d, "the next turn's instructions", d.NextTurn().Instructions, "You are two")
 	fake.Equal(d, "held mails left", len(fake.Do(d, mails.ListHeld, admin.None{})), 0)
 }

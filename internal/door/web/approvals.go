@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/approvals"
 	"agenticmail/internal/admin/mails"
 )
@@ -16,7 +17,7 @@ func (s *server) held(r *http.Request) (http.Handler, error) {
 
 // approval shows one decision with nothing left out.
 func (s *server) approval(r *http.Request) (http.Handler, error) {
-	decision, err := approvals.Get(r.Context(), s.admin, approvalRef(r))
+	decision, err := approvals.Get(r.Context(), s.admin, ref(r))
 	return s.show(page{Template: "approval", Title: "Decision " + decision.ID, Section: "held", Data: decision}), err
 }
 
@@ -34,7 +35,7 @@ func (s *server) decisionsOn(r *http.Request, shown []mails.ConversationMail) (m
 	return byID, err
 }
 
-func approvalRef(r *http.Request) approvals.Ref { return approvals.Ref{ID: r.PathValue("id")} }
+func ref(r *http.Request) admin.Ref { return admin.Ref{ID: r.PathValue("id")} }
 
 func denial(r *http.Request) approvals.Denial {
 	return approvals.Denial{ID: r.PathValue("id"), Reason: r.FormValue("reason")}

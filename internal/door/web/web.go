@@ -110,14 +110,14 @@ func (s *server) console() http.Handler {
 		"GET /mails/{id}/files/{file}": s.attachment,
 
 		"GET /held":                    s.held,
-		"POST /held/{id}/release":      actOn(s, approvals.Version, mails.Release, heldRef, "released"),
+		"POST /held/{id}/release":      actOn(s, approvals.Version, mails.Release, ref, "released"),
 		"POST /held/{id}/drop":         actOn(s, approvals.Version, approvals.Deny, denial, "dropped"),
 		"GET /approvals":               s.held,
 		"GET /approvals/{id}":          s.approval,
-		"POST /approvals/{id}/approve": actOn(s, approvals.Version, approvals.Approve, approvalRef, "approved"),
+		"POST /approvals/{id}/approve": actOn(s, approvals.Version, approvals.Approve, ref, "approved"),
 		"POST /approvals/{id}/deny":    actOn(s, approvals.Version, approvals.Deny, denial, "denied"),
 		"POST /approvals/{id}/revise":  actOn(s, approvals.Version, approvals.Revise, revision, "revised"),
-		"POST /grants/{id}/revoke":     act(s, grants.Revoke, grantRef, "revoked"),
+		"POST /grants/{id}/revoke":     act(s, grants.Revoke, ref, "revoked"),
 
 		"POST /threads/{id}/stop":   actOn(s, threads.Version, threads.Stop, threadOrder, "ordered"),
 		"POST /threads/{id}/status": act(s, threads.Status, threadOrder, "ordered"),
@@ -189,12 +189,10 @@ func (s *server) console() http.Handler {
 	return mux
 }
 
-func nothing(*http.Request) admin.None      { return admin.None{} }
-func named(r *http.Request) admin.Named     { return admin.Named{Name: r.PathValue("id")} }
-func heldRef(r *http.Request) mails.HeldRef { return mails.HeldRef{ID: r.PathValue("id")} }
-func turnRef(r *http.Request) turns.Ref     { return turns.Ref{Turn: r.PathValue("id")} }
+func nothing(*http.Request) admin.None  { return admin.None{} }
+func named(r *http.Request) admin.Named { return admin.Named{Name: r.PathValue("id")} }
+func turnRef(r *http.Request) turns.Ref { return turns.Ref{Turn: r.PathValue("id")} }
 
-func grantRef(r *http.Request) grants.Ref      { return grants.Ref{ID: r.PathValue("id")} }
 func mailboxRef(r *http.Request) mailboxes.Ref { return mailboxes.Ref{Address: r.PathValue("id")} }
 
 func threadOrder(r *http.Request) threads.Order {

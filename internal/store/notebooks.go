@@ -146,8 +146,11 @@ func (v *NotebookView) columns() []column {
 
 // NotebookView gives a running turn's view, or else the last of the session that it resumes.
 func (tx *Tx) NotebookView(t Turn) (NotebookView, bool) {
-	return find[NotebookView](tx, `WHERE lane = $1 AND (turn = $2 OR $4 AND EXISTS (
-		SELECT 1 FROM turns WHERE id = notebook_views.turn AND session_id = $3)) ORDER BY turn DESC LIMIT 1`, t.Lane, t.ID, t.SessionID, t.Resumed)
+	if !t.Resumed {
+		return find[NotebookView](tx, "WHERE turn = $1", t.ID)
+	}
+	return find[NotebookView](tx, `WHERE lane = $1 AND (turn = $2 OR (SELECT session_id FROM turns WHERE id = notebook_views.turn) = $3)
+		ORDER BY turn DESC LIMIT 1`, t.Lane, t.ID, t.SessionID)
 }
 
 // SaveNotebookView adds or replaces a turn's view.

@@ -33,6 +33,10 @@ const (
 	// writeLock is the key of the lock on the whole store: "agml".
 	writeLock = "1634168172"
 	clock     = "(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)::BIGINT"
+	// planByIndex has each statement planned once, to use indexes and join in the order written. A WriteIn looks up a few
+	// rows in queues, whose size changes faster than the server's statistics. Plans that trusted those read whole tables.
+	planByIndex = `SET plan_cache_mode = force_generic_plan; SET join_collapse_limit = 1;
+		SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off`
 )
 
 func openPostgres(opts Options) (*sql.DB, engine, error) {
@@ -63,8 +67,11 @@ func (p postgres) begin(tx *Tx, mode mode) {
 	}[mode]
 	if !tx.connection.configured {
 		// On tables without statistics, the server can spend seconds compiling a query that takes milliseconds.
-		_, err := tx.connection.conn.ExecContext(tx.ctx, fmt.Sprintf(
-			"SET jit = off; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d", how.silence.Milliseconds()))
+		settings := fmt.Sprintf("SET jit = off; SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;", how.silence.Milliseconds())
+		if mode == sharing {
+			settings += planByIndex
+		}
+		_, err := tx.connection.conn.ExecContext(tx.ctx, settings)
 		tx.fail(err)
 		tx.connection.configured = err == nil
 	}

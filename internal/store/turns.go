@@ -84,8 +84,10 @@ func (tx *Tx) StartTurn(t *Turn, lease time.Duration, mail ...Item) {
 		tx.runDelivery(item.Delivery, t.ID)
 	}
 	tx.cache.forget("lanes")
+	// For an EXISTS, PostgreSQL would hash all pending mail.
 	tx.change(under, `UPDATE lanes SET last_turn_at = CASE WHEN $1 THEN $2 ELSE last_turn_at END,
-		queued = EXISTS (SELECT 1 FROM deliveries WHERE lane = lanes.name AND wake = 'pending') WHERE name IN ($3, $4)`, t.HasModel(), tx.now, t.Lane, t.Account)
+		queued = (SELECT 1 FROM deliveries WHERE lane = lanes.name AND wake = 'pending' LIMIT 1) IS NOT NULL
+		WHERE name IN ($3, $4)`, t.HasModel(), tx.now, t.Lane, t.Account)
 	tx.Signal(Turns)
 }
 

@@ -2,7 +2,6 @@ package dispatcher
 
 import (
 	"context"
-	"log/slog"
 	"strings"
 
 	"agenticmail/hosts"
@@ -20,6 +19,19 @@ func (t *turnRun) newBranchTurn(life context.Context) *branch.Turn {
 		Persist: func(write func(*store.Tx) error) bool { return t.persist(life, write) },
 		Leash:   t.lease.leash,
 		Log:     func(e hosts.Event) { t.transcript.add(t.turn.ID, e) },
+	})
+}
+
+// runOnBranch runs and settles a turn in a thread's worktree. An improvement
+// that has attempts left is queued again, and is not answered yet.
+func (t *turnRun) runOnBranch(ctx, life context.Context) {
+	if r := t.workOnBranch(ctx, life); r.failure != nil || !t.branch.AttemptsLeft() {
+		t.settle(life, r)
+		return
+	}
+	t.conclude(life, func(tx *store.Tx) error {
+		settle.Again(tx, t.turn.ID)
+		return nil
 	})
 }
 
@@ -81,16 +93,7 @@ func (t *turnRun) withFeedback(turn hosts.Turn, feedback string) hosts.Turn {
 // workWithoutModel carries out a command, or a branch's upkeep, and ends the turn.
 func (t *turnRun) workWithoutModel(ctx, life context.Context) {
 	t.branch = t.newBranchTurn(life)
-	end := t.branch.Serve(ctx)
-	if end == nil {
-		return
+	if end := t.branch.Serve(ctx); end != nil {
+		t.conclude(life, end)
 	}
-	t.settling.Store(true)
-	t.transcript.flush(func(events []store.Event, _ hosts.Usage) bool {
-		return t.persist(life, func(tx *store.Tx) error {
-			tx.AddEvents(events)
-			return end(tx)
-		})
-	})
-	slog.Info("turn done", "turn", t.turn.ID, "account", t.account.Name, "command", t.request.Command)
 }

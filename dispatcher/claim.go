@@ -69,17 +69,24 @@ func (r *round) search(tx *store.Tx) {
 		return
 	}
 	if o.Chores {
-		r.runs = r.claimWithoutModel(tx, r.config, r.asked)
+		r.claimWithoutModel(tx)
 	}
 	if o.Paused {
 		return
 	}
 	if o.Checks {
-		r.runs = append(r.runs, r.claimChecks(tx, r.config, r.asked)...)
+		r.claimChecks(tx)
 	}
 	if o.Queued > 0 {
 		r.claimModels(tx, o)
 	}
+}
+
+// newRun gives a turn in a lane, which is yet to be started.
+func (r *round) newRun(tx *store.Tx, lane store.Lane) *turnRun {
+	account, _ := tx.Account(lane.Account)
+	turn := store.Turn{Account: lane.Account, Lane: lane.Name, Node: r.config.Node}
+	return &turnRun{Dispatcher: r.Dispatcher, config: r.config, claimed: r.asked, account: account, lane: lane, turn: turn}
 }
 
 // claimModels starts a turn in each of the lanes that are next, as many as the outlook counts.
@@ -96,8 +103,8 @@ func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
 		if !ok {
 			break
 		}
-		t := &turnRun{Dispatcher: r.Dispatcher, config: r.config, lane: lane, claimed: r.asked}
-		if t.account, _ = tx.Account(lane.Account); r.opts.Office.Spent(tx, t.account, lane.Name) {
+		t := r.newRun(tx, lane)
+		if r.opts.Office.Spent(tx, t.account, lane.Name) {
 			r.spent, claimant.Limited = t, append(claimant.Limited, lane.Account)
 			continue
 		}
@@ -115,19 +122,18 @@ func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
 
 // claimWithoutModel starts the daemon's own work in this node's lanes. That
 // takes no slot, and goes on while turns are paused or a host waits.
-func (d *Dispatcher) claimWithoutModel(tx *store.Tx, cfg *config.Config, asked time.Time) (runs []*turnRun) {
-	unusedSince := tx.Now().Add(-time.Duration(cfg.Dispatcher.KeepWorktrees))
-	for upkeep := d.freeUpkeep(); ; {
-		lane, ok := tx.NextLaneWithoutModel(cfg.Node, unusedSince, upkeep > 0)
+func (r *round) claimWithoutModel(tx *store.Tx) {
+	unusedSince := tx.Now().Add(-time.Duration(r.config.Dispatcher.KeepWorktrees))
+	for upkeep := r.freeUpkeep(); ; {
+		lane, ok := tx.NextLaneWithoutModel(r.config.Node, unusedSince, upkeep > 0)
 		if !ok {
-			return runs
+			return
 		}
-		t := &turnRun{Dispatcher: d, config: cfg, lane: lane, claimed: asked}
-		t.account, _ = tx.Account(lane.Account)
+		t := r.newRun(tx, lane)
 		if t.beginWithoutModel(tx); t.request.ID == 0 {
 			upkeep--
 		}
-		runs = append(runs, t)
+		r.runs = append(r.runs, t)
 	}
 }
 
@@ -136,8 +142,8 @@ func (t *turnRun) beginWithoutModel(tx *store.Tx) {
 	if command, ok := tx.NextCommand(t.lane.Name); ok {
 		t.request, t.mail = command, tx.PendingItems(command.ID)
 	}
-	t.turn = store.Turn{Account: t.account.Name, Lane: t.lane.Name, Node: t.config.Node, Request: t.request.ID, Thread: cmp.Or(t.request.Thread, t.lane.Thread)}
-	work.Start(tx, &t.turn, t.mail, time.Duration(t.config.Dispatcher.Lease))
+	t.turn.Request, t.turn.Thread = t.request.ID, cmp.Or(t.request.Thread, t.lane.Thread)
+	t.start(tx)
 }
 
 // unattended gives the sessions that may be continued now, by their bridges. It
@@ -169,10 +175,8 @@ func (t *turnRun) begin(tx *store.Tx, unattended store.Session) {
 	for _, granted := range work.GrantsFor(tx, t.request) {
 		t.granted = append(t.granted, granted.Access)
 	}
-	t.turn = store.Turn{
-		Account: t.account.Name, Lane: t.lane.Name, Host: t.account.Host, Node: t.config.Node, Request: t.request.ID, Thread: t.request.Thread,
-		Model: t.config.Model(t.account.Host, t.account.Persona),
-	}
+	t.turn.Request, t.turn.Thread = t.request.ID, t.request.Thread
+	t.turn.Host, t.turn.Model = t.account.Host, t.config.Model(t.account.Host, t.account.Persona)
 	var before int64
 	for _, item := range t.mail {
 		t.turn.Thread, before = cmp.Or(t.turn.Thread, item.Mail.Thread), max(before, item.Turn)
@@ -183,7 +187,7 @@ func (t *turnRun) begin(tx *store.Tx, unattended store.Session) {
 	person, _ := tx.Account(t.request.BegunBy())
 	t.ownBudget = person.Persona.DailyTokens > 0
 	t.chooseSession(tx, unattended)
-	work.Start(tx, &t.turn, t.mail, time.Duration(t.config.Dispatcher.Lease))
+	t.start(tx)
 }
 
 // nextMail gives a lane's oldest ready mail with all that belongs in the same

@@ -117,16 +117,25 @@ func (d *Dispatcher) Sender(token string) (post.Sender, bool) {
 
 // Lend frees a turn's slot while it waits for another agent, until it calls reclaim.
 func (d *Dispatcher) Lend(turn int64) (reclaim func()) {
+	t := d.runOf(turn)
+	if t == nil {
+		return func() {}
+	}
+	t.lent.Add(1)
+	d.lookSoon()
+	return func() { t.lent.Add(-1) }
+}
+
+// runOf gives a turn that is under way in this process, or nil.
+func (d *Dispatcher) runOf(turn int64) *turnRun {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range d.runs {
 		if t.turn.ID == turn {
-			t.lent.Add(1)
-			d.lookSoon()
-			return func() { t.lent.Add(-1) }
+			return t
 		}
 	}
-	return func() {}
+	return nil
 }
 
 func (d *Dispatcher) enter(t *turnRun) {

@@ -138,7 +138,7 @@ func (t *turnRun) stopIfEnded(ctx context.Context, stop context.CancelCauseFunc)
 		return nil
 	}
 	return t.store.Read(ctx, func(tx *store.Tx) error {
-		if turn, ok := tx.Turn(t.turn.ID); ok && (turn.State != store.TurnRunning || t.displacedBy(turn)) && !t.settling.Load() {
+		if turn, ok := tx.Turn(t.turn.ID); ok && (turn.State != store.TurnRunning || t.displaced(tx)) && !t.settling.Load() {
 			stop(&hosts.Failure{Kind: hosts.Interrupted, Message: turn.Error})
 		}
 		return nil

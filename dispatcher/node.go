@@ -12,6 +12,7 @@ import (
 	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
 	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/version"
 )
 
@@ -43,31 +44,19 @@ func nameTaken(by store.Node) error {
 	return fmt.Errorf("another daemon (%s) uses this database under the node name %q: set `node` in config.toml to a name of its own", by.Home, by.Name)
 }
 
-// holdsName is false once another daemon has joined under this node's name: a
-// clone of this machine, or one that came while this one was frozen.
-func (d *Dispatcher) holdsName(tx *store.Tx) bool {
-	node, _ := tx.Node(d.opts.Config.Get().Node)
-	return node.StartedAt.Equal(d.joined)
-}
-
 // watchHosts notices a CLI that is installed later. It is apart from the
 // heartbeat, which must not wait for a CLI that hangs.
 func (d *Dispatcher) watchHosts(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(time.Duration(d.opts.Config.Get().Dispatcher.Sweep)):
-			d.findHosts(ctx)
-			d.lookSoon()
-		case <-ctx.Done():
-			return
-		}
+	for wait.Sleep(ctx, time.Duration(d.opts.Config.Get().Dispatcher.Sweep)) {
+		d.findHosts(ctx)
+		d.lookSoon()
 	}
 }
 
 // findHosts settles which hosts this node offers. Among several nodes, one that
 // lacks a CLI leaves that host's agents to the others.
 func (d *Dispatcher) findHosts(ctx context.Context) {
-	known := d.running()
+	known := d.offered()
 	found := slices.DeleteFunc(slices.Clone(d.opts.Config.Get().Dispatcher.Hosts), func(name string) bool {
 		return d.store.Shared() && !slices.Contains(known, name) && !d.opts.Hosts[name].Probe(ctx).Found
 	})
@@ -79,13 +68,13 @@ func (d *Dispatcher) findHosts(ctx context.Context) {
 // attempted adds to the hosts on offer here those that no node offers, so that
 // the failure tells the operator what to install.
 func (d *Dispatcher) attempted(tx *store.Tx) []string {
-	offered := d.running()
+	offered := d.offered()
 	return slices.DeleteFunc(slices.Clone(d.opts.Config.Get().Dispatcher.Hosts), func(host string) bool {
 		return !slices.Contains(offered, host) && slices.ContainsFunc(tx.Nodes(), func(n store.Node) bool { return slices.Contains(n.Hosts, host) })
 	})
 }
 
-func (d *Dispatcher) running() []string {
+func (d *Dispatcher) offered() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.hosts
@@ -100,14 +89,15 @@ func (d *Dispatcher) announce(tx *store.Tx, aliveUntil time.Time) {
 	cfg := d.opts.Config.Get()
 	tx.Beat(time.Duration(cfg.Dispatcher.Lease))
 	tx.SaveNode(&store.Node{
-		Name: cfg.Node, Home: d.opts.Home.Place(), Hosts: d.running(), Version: version.String(), StartedAt: d.joined, AliveUntil: aliveUntil,
+		Name: cfg.Node, Home: d.opts.Home.Place(), Hosts: d.offered(), Version: version.String(), StartedAt: d.joined, AliveUntil: aliveUntil,
 	})
 }
 
-// resign lets other nodes take over at once.
+// resign lets other nodes take over at once. Another daemon may have this node's name
+// by now: a clone of this machine, or one that came while this one was frozen.
 func (d *Dispatcher) resign() {
 	err := d.store.Write(context.Background(), func(tx *store.Tx) error {
-		if d.holdsName(tx) {
+		if node, _ := tx.Node(d.opts.Config.Get().Node); node.StartedAt.Equal(d.joined) {
 			d.announce(tx, tx.Now())
 			tx.Signal(store.Work)
 		}
@@ -128,18 +118,6 @@ func (d *Dispatcher) reap(tx *store.Tx, turns []store.Turn, why string) error {
 	return nil
 }
 
-// isRunning reports whether a turn is under way in this process.
-func (d *Dispatcher) isRunning(turn int64) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, t := range d.runs {
-		if t.turn.ID == turn {
-			return true
-		}
-	}
-	return false
-}
-
 // sweepUntil does what time alone makes due, until ctx ends.
 func (d *Dispatcher) sweepUntil(ctx context.Context) {
 	for {
@@ -155,9 +133,7 @@ func (d *Dispatcher) sweepUntil(ctx context.Context) {
 			slog.Error("this node starts no turns", "error", err)
 		}
 		d.lookSoon() // a node that has gone silent sends no signal
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return
 		}
 	}
@@ -170,7 +146,7 @@ func (d *Dispatcher) sweep(ctx context.Context) error {
 		}
 	}
 	expired := func(tx *store.Tx) error {
-		lost := slices.DeleteFunc(tx.ExpiredTurns(), func(t store.Turn) bool { return d.isRunning(t.ID) })
+		lost := slices.DeleteFunc(tx.ExpiredTurns(), func(t store.Turn) bool { return d.runOf(t.ID) != nil })
 		return d.reap(tx, lost, "the turn's node lost its lease")
 	}
 	forget := func(tx *store.Tx) error {

@@ -9,6 +9,7 @@ import (
 
 	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -20,17 +21,13 @@ const (
 
 // noteWaitsUntil tells people why their mail has waited for ack_after, until ctx ends.
 func (d *Dispatcher) noteWaitsUntil(ctx context.Context) {
-	for {
+	for ctx.Err() == nil {
 		pause, err := d.noteWaits(ctx)
 		if err != nil && ctx.Err() == nil {
 			slog.Error("cannot tell senders that their mail waits", "error", err)
 			pause = max(pause, retryPause)
 		}
-		select {
-		case <-time.After(max(pause, minNotePause)):
-		case <-ctx.Done():
-			return
-		}
+		wait.Sleep(ctx, max(pause, minNotePause))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/work"
 	"agenticmail/personas"
 )
@@ -52,9 +53,7 @@ func (d *Dispatcher) Open(ctx context.Context, terminal Terminal) error {
 			told = busy.ID
 			terminal.Waiting(busy.ID)
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if !wait.For(ctx, changed, 0) {
 			return context.Cause(ctx)
 		}
 	}
@@ -88,7 +87,7 @@ func (t *turnRun) beginByHand(tx *store.Tx, terminal Terminal) (busy store.Turn,
 	if t.chooseSession(tx, store.Session{}); !t.turn.Resumed {
 		return busy, fmt.Errorf("%s has no session to open (%s): `agenticmail send %[1]s TEXT --wait` starts one", a.Name, cmp.Or(t.turn.FreshReason, "it has had no turn yet"))
 	}
-	work.Start(tx, &t.turn, nil, time.Duration(t.config.Dispatcher.Lease))
+	t.start(tx)
 	return store.Turn{}, nil
 }
 
@@ -114,13 +113,11 @@ func lastWork(tx *store.Tx, a store.Account, thread int64) (store.Request, error
 func (t *turnRun) runByHand(asked context.Context, terminal Terminal) error {
 	ctx, stop := context.WithCancelCause(asked)
 	defer stop(nil)
-	unwatch := t.watch(stop)
-	defer t.release(asked, unwatch)
+	defer t.release(asked, t.watch(stop))
 	slog.Info("session opened", "turn", t.turn.ID, "account", t.account.Name)
 
 	err := t.attach(ctx, asked, terminal)
-	t.settling.Store(true)
-	t.persist(asked, func(tx *store.Tx) error {
+	t.conclude(asked, func(tx *store.Tx) error {
 		switch turn, _ := tx.Turn(t.turn.ID); {
 		case turn.State != store.TurnRunning:
 		case err != nil:

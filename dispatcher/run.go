@@ -21,6 +21,7 @@ import (
 	"agenticmail/internal/sys/fspath"
 	"agenticmail/internal/sys/large"
 	"agenticmail/internal/sys/proc"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/work"
 )
 
@@ -78,6 +79,11 @@ type result struct {
 	words   string
 	frame   post.Frame
 	failure *hosts.Failure
+}
+
+// start stores the turn, and gives it its mail and its lane.
+func (t *turnRun) start(tx *store.Tx) {
+	work.Start(tx, &t.turn, t.mail, time.Duration(t.config.Dispatcher.Lease))
 }
 
 // run takes a turn from its claim to the freeing of its lane.
@@ -184,7 +190,7 @@ func (t *turnRun) prepare(ctx context.Context, briefing branch.Briefing) (hosts.
 	return turn, nil
 }
 
-// settle commits the outcome together with the answer and the rest of the transcript.
+// settle commits the outcome together with the answer.
 func (t *turnRun) settle(life context.Context, r result) {
 	t.settling.Store(true)
 	office, failure := t.opts.Office, r.failure
@@ -199,39 +205,52 @@ func (t *turnRun) settle(life context.Context, r result) {
 		}
 		defer answer.Stage(life, t.store)()
 	}
-	for t.transcript.unsaved() > eventsPerWrite && t.saveEvents(life) == nil {
-		continue
-	}
-	t.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
-		end := func(tx *store.Tx) error {
-			tx.AddEvents(events)
-			tx.Spend(t.turn.ID, used)
-			if t.branch != nil {
-				defer t.branch.Record(tx)
-			}
-			if failure != nil {
-				return settle.Failure(tx, office, t.turn.ID, *failure)
-			}
-			return settle.Success(tx, office, t.turn.ID, answer)
+	end := func(tx *store.Tx) error {
+		if t.branch != nil {
+			defer t.branch.Record(tx)
 		}
-		if failure == nil {
-			err := t.retrying(life, t.store.In(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), func(tx *store.Tx) error {
-				tx.LoadTurn(t.turn.ID)
-				return t.ifOwn(end)(tx)
-			})
-			if t.settled = err == nil; t.settled || errors.Is(err, store.ErrUnavailable) {
-				return t.settled
-			}
+		if failure != nil {
+			return settle.Failure(tx, office, t.turn.ID, *failure)
+		}
+		return settle.Success(tx, office, t.turn.ID, answer)
+	}
+	if failure == nil {
+		err := t.end(life, t.store.In(store.Scope{Thread: t.turn.Thread, Accounts: []string{t.account.Name}}), end)
+		if t.settled = err == nil; !t.settled && !errors.Is(err, store.ErrUnavailable) {
 			failure = unsent(err)
 		}
-		t.settled = t.persist(life, end)
-		return t.settled
-	})
+	}
 	if failure != nil {
+		t.settled = t.end(life, t.store.Write, end) == nil
 		slog.Warn("turn failed", "turn", t.turn.ID, "account", t.account.Name, "kind", failure.Kind, "error", failure.Message)
 		return
 	}
 	slog.Info("turn done", "turn", t.turn.ID, "account", t.account.Name, "took", time.Since(t.claimed).Round(time.Millisecond))
+}
+
+// conclude is end for a turn that has no model's answer to send. If it fails, release interrupts the turn.
+func (t *turnRun) conclude(life context.Context, write func(*store.Tx) error) {
+	if t.end(life, t.store.Write, write) == nil {
+		slog.Info("turn ended", "turn", t.turn.ID, "account", t.account.Name, "command", t.request.Command)
+	}
+}
+
+// end commits a turn's end together with the rest of its transcript.
+func (t *turnRun) end(life context.Context, transact store.Transactor, write func(*store.Tx) error) error {
+	t.settling.Store(true)
+	for t.transcript.unsaved() > eventsPerWrite && t.saveEvents(life) == nil {
+		continue
+	}
+	return t.transcript.flush(func(events []store.Event, used hosts.Usage) error {
+		return t.retrying(life, transact, func(tx *store.Tx) error {
+			if tx.LoadTurn(t.turn.ID); t.displaced(tx) {
+				return errDisplaced
+			}
+			tx.AddEvents(events)
+			tx.Spend(t.turn.ID, used)
+			return write(tx)
+		})
+	})
 }
 
 // answer does all that is slow about an answer: it reads the outbox, renders
@@ -256,7 +275,12 @@ func unsent(err error) *hosts.Failure {
 // persist writes, and tries again for as long as the store is away and the
 // daemon lives. What it cannot record is made good when the lease runs out.
 func (t *turnRun) persist(life context.Context, fn func(*store.Tx) error) bool {
-	return t.retrying(life, t.store.Write, t.ifOwn(fn)) == nil
+	return t.retrying(life, t.store.Write, func(tx *store.Tx) error {
+		if t.displaced(tx) {
+			return errDisplaced
+		}
+		return fn(tx)
+	}) == nil
 }
 
 // ownScope covers the turn, its lane and its session.
@@ -269,12 +293,7 @@ func (t *turnRun) retrying(life context.Context, transact store.Transactor, fn f
 		if err != nil {
 			slog.Error("cannot record a turn", "turn", t.turn.ID, "error", err)
 		}
-		if !errors.Is(err, store.ErrUnavailable) {
-			return err
-		}
-		select {
-		case <-time.After(retryPause):
-		case <-life.Done():
+		if !errors.Is(err, store.ErrUnavailable) || !wait.Sleep(life, retryPause) {
 			return err
 		}
 	}

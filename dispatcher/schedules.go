@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"agenticmail/hosts"
-	"agenticmail/internal/config"
 	"agenticmail/internal/flow/schedule"
 	"agenticmail/internal/sandbox"
 	"agenticmail/internal/store"
@@ -26,19 +25,17 @@ func (d *Dispatcher) RunSchedules(ctx context.Context) error {
 
 // claimChecks starts a turn with no model for each schedule whose command is due.
 // It takes no slot. The command may be an agent's work, so it waits while turns are paused.
-func (d *Dispatcher) claimChecks(tx *store.Tx, cfg *config.Config, asked time.Time) (runs []*turnRun) {
-	for range d.free(maxChecks, (*turnRun).isCheck) {
-		lane, s, ok := tx.NextCheck(cfg.Node, d.attempted(tx))
+func (r *round) claimChecks(tx *store.Tx) {
+	for range r.free(maxChecks, (*turnRun).isCheck) {
+		lane, s, ok := tx.NextCheck(r.config.Node, r.attempted(tx))
 		if !ok {
-			break
+			return
 		}
-		t := &turnRun{Dispatcher: d, config: cfg, lane: lane, claimed: asked, schedule: s}
-		t.account, _ = tx.Account(lane.Account)
-		t.turn = store.Turn{Account: lane.Account, Lane: lane.Name, Node: cfg.Node}
-		work.Start(tx, &t.turn, nil, time.Duration(cfg.Dispatcher.Lease))
-		runs = append(runs, t)
+		t := r.newRun(tx, lane)
+		t.schedule = s
+		t.start(tx)
+		r.runs = append(r.runs, t)
 	}
-	return runs
 }
 
 func (t *turnRun) isCheck() bool { return t.schedule.Name != "" }
@@ -49,8 +46,7 @@ func (t *turnRun) check(ctx, life context.Context) {
 	if end == nil {
 		return
 	}
-	t.settling.Store(true)
-	t.persist(life, func(tx *store.Tx) error {
+	t.conclude(life, func(tx *store.Tx) error {
 		turn, _ := tx.Turn(t.turn.ID)
 		if turn.State != store.TurnRunning {
 			return nil

@@ -68,18 +68,21 @@ func (t *transcript) announce() {
 }
 
 // flush hands save the tokens so far and the next events, and keeps the events if it fails.
-func (t *transcript) flush(save func([]store.Event, hosts.Usage) bool) {
+func (t *transcript) flush(save func([]store.Event, hosts.Usage) error) error {
 	t.saving.Lock()
 	defer t.saving.Unlock()
 	t.mu.Lock()
 	events, used := slices.Clone(t.events[:min(len(t.events), eventsPerWrite)]), t.used
 	t.mu.Unlock()
-	if save(events, used) {
-		t.saved = used
-		t.mu.Lock()
-		t.events = t.events[len(events):]
-		t.mu.Unlock()
+	if err := save(events, used); err != nil {
+		return err
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.saved, t.events = used, t.events[len(events):]; len(t.events) > 0 {
+		t.announce()
+	}
+	return nil
 }
 
 func (t *transcript) unsaved() int {
@@ -89,20 +92,15 @@ func (t *transcript) unsaved() int {
 }
 
 // saveEvents stores the tokens so far, and as many events as one write takes.
-func (t *turnRun) saveEvents(ctx context.Context) (err error) {
-	t.transcript.flush(func(events []store.Event, used hosts.Usage) bool {
+func (t *turnRun) saveEvents(ctx context.Context) error {
+	return t.transcript.flush(func(events []store.Event, used hosts.Usage) error {
 		if len(events) == 0 && used == t.transcript.saved {
-			return true
+			return nil
 		}
-		err = t.store.WriteIn(ctx, t.ownScope(), func(tx *store.Tx) error {
+		return t.store.WriteIn(ctx, t.ownScope(), func(tx *store.Tx) error {
 			tx.AddEvents(events)
 			tx.Spend(t.turn.ID, used)
 			return nil
 		})
-		return err == nil
 	})
-	if err == nil && t.transcript.unsaved() > 0 {
-		t.transcript.announce()
-	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"agenticmail/internal/sandbox"
 	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -55,10 +56,7 @@ func (d *Dispatcher) watchVersions(ctx context.Context) {
 			if err := d.followCheck(ctx, host); err != nil && ctx.Err() == nil {
 				slog.Error("cannot follow a host's check", "host", host, "error", err)
 			}
-			select {
-			case <-time.After(time.Duration(d.opts.Config.Get().Dispatcher.Sweep)):
-			case <-ctx.Done():
-			}
+			wait.Sleep(ctx, time.Duration(d.opts.Config.Get().Dispatcher.Sweep))
 		}
 	})
 }

@@ -139,6 +139,7 @@ func (b *Bridge) Watch(ctx context.Context) error {
 	changed, unsubscribe := b.store.Subscribe(store.MailOf(b.name))
 	defer unsubscribe()
 	for {
+		began := time.Now()
 		now, err := store.Get(ctx, b.store, b.assess)
 		if err == nil && (len(now.stale) > 0 || now.resume.ID != "" || now.unheard.ID != 0) {
 			err = b.store.Write(ctx, func(tx *store.Tx) error { return b.act(tx, now) })
@@ -146,6 +147,9 @@ func (b *Bridge) Watch(ctx context.Context) error {
 		if err != nil && ctx.Err() == nil {
 			slog.Error("cannot handle a bridge's mail", "bridge", b.name, "error", err)
 			now.again = lifeCheck
+		}
+		if len(now.stale) == batch { // a long backlog gets a tenth of the time, so that the hooks' writes seldom wait for it
+			wait.Sleep(ctx, 9*time.Since(began))
 		}
 		if !wait.For(ctx, changed, now.again) {
 			return nil

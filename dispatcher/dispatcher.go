@@ -17,6 +17,7 @@ import (
 	"agenticmail/internal/home"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 // Options are what a Dispatcher works with.
@@ -175,9 +176,4 @@ func (d *Dispatcher) freeUpkeep() int {
 	return d.free(maxUpkeep, func(t *turnRun) bool { return !t.turn.HasModel() && t.turn.Request == 0 && !t.isCheck() })
 }
 
-func (d *Dispatcher) lookSoon() {
-	select {
-	case d.look <- struct{}{}:
-	default:
-	}
-}
+func (d *Dispatcher) lookSoon() { wait.Signal(d.look) }

@@ -9,6 +9,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/store"
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -50,21 +51,14 @@ func (t *transcript) add(turn int64, e hosts.Event) {
 		e.Kind, e.Text = hosts.Warning, fmt.Sprintf("the transcript ends here, at the limit of %d events or %d MiB; the turn goes on", maxEvents, maxTranscriptSize>>20)
 	}
 	t.events = append(t.events, store.Event{Turn: turn, Kind: e.Kind, Text: e.Text, At: time.Now()})
-	t.announce()
+	wait.Signal(t.added)
 }
 
 func (t *transcript) count(used hosts.Usage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.used = used
-	t.announce()
-}
-
-func (t *transcript) announce() {
-	select {
-	case t.added <- struct{}{}:
-	default:
-	}
+	wait.Signal(t.added)
 }
 
 // flush hands save the tokens so far and the next events, and keeps the events if it fails.
@@ -80,7 +74,7 @@ func (t *transcript) flush(save func([]store.Event, hosts.Usage) error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.saved, t.events = used, t.events[len(events):]; len(t.events) > 0 {
-		t.announce()
+		wait.Signal(t.added)
 	}
 	return nil
 }

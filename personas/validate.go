@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strings"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/text/lazy"
 	"agenticmail/internal/text/spelling"
 )
 
 var (
-	accountName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
+	accountName = lazy.Regexp(`^[A-Za-z0-9._-]{1,64}$`)
 	// A word is safe as the value of a CLI's flag.
-	word = regexp.MustCompile(`^[^-\s\pC][^\s\pC]*$`)
+	word = lazy.Regexp(`^[^-\s\pC][^\s\pC]*$`)
 )
 
 // ValidName returns name in lower case, if an account or a role may have it.
 func ValidName(name string) (string, error) {
-	if !accountName.MatchString(name) || name == "." || name == ".." {
+	if !accountName().MatchString(name) || name == "." || name == ".." {
 		return "", fmt.Errorf("%q is not a valid name; use 1 to 64 letters, digits, dots, hyphens and underscores, such as code-reviewer", name)
 	}
 	return strings.ToLower(name), nil
@@ -121,7 +121,7 @@ func checkName(key, name string) error {
 
 func checkWords(key string, values ...string) error {
 	for _, value := range values {
-		if value != "" && !word.MatchString(value) {
+		if value != "" && !word().MatchString(value) {
 			return fmt.Errorf("%s cannot be %q; give a value with no spaces and no leading hyphen", key, value)
 		}
 	}

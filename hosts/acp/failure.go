@@ -12,6 +12,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
+	"agenticmail/internal/text/lazy"
 )
 
 // The protocol's errors for a CLI that is signed out, and for a request that is wrong.
@@ -20,14 +21,14 @@ const authRequired, invalidParams = -32000, -32602
 // The protocol has no kinds of failure, so they are read from the services' words.
 var (
 	// saidError matches a failure that Copilot CLI gives as the whole of a turn's final message.
-	saidError = regexp.MustCompile(`^Error: ([45]\d\d)\b`)
+	saidError = lazy.Regexp(`^Error: ([45]\d\d)\b`)
 
-	tooLong   = regexp.MustCompile(`(?i)context.(length|window|overflow)|prompt is too long|too large to compact|exceeds the maximum number of tokens`)
-	noCredit  = regexp.MustCompile(`(?i)\bcredits?\b|billing|insufficient.(quota|balance|funds)`)
-	signedOut = regexp.MustCompile(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden|invalid_grant|token refresh`)
-	capped    = regexp.MustCompile(`(?i)usage.limit`)
-	limited   = regexp.MustCompile(`(?i)\b429\b|rate.limit|usage.limit|quota|too many requests|resource.exhausted`)
-	outage    = regexp.MustCompile(`(?i)overloaded|unavailable|bad gateway|internal server error|(cannot|unable to) connect|connection error|fetch failed|timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b`)
+	tooLong   = lazy.Regexp(`(?i)context.(length|window|overflow)|prompt is too long|too large to compact|exceeds the maximum number of tokens`)
+	noCredit  = lazy.Regexp(`(?i)\bcredits?\b|billing|insufficient.(quota|balance|funds)`)
+	signedOut = lazy.Regexp(`(?i)api.key|unauthori[sz]ed|authenticat|forbidden|invalid_grant|token refresh`)
+	capped    = lazy.Regexp(`(?i)usage.limit`)
+	limited   = lazy.Regexp(`(?i)\b429\b|rate.limit|usage.limit|quota|too many requests|resource.exhausted`)
+	outage    = lazy.Regexp(`(?i)overloaded|unavailable|bad gateway|internal server error|(cannot|unable to) connect|connection error|fetch failed|timed out|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b`)
 )
 
 // classify gives the kind of a request's failure. Gemini CLI uses the service's HTTP status as the code.
@@ -47,19 +48,19 @@ func errorText(err *sdk.RequestError) string {
 // serviceFailure classifies a failed request to the model. status is 0 if it is not known.
 func (h *Host) serviceFailure(status int, message string) *hosts.Failure {
 	failure := &hosts.Failure{Kind: hosts.Transient, Message: message}
-	says := func(words *regexp.Regexp) bool { return status == 0 && words.MatchString(message) }
+	says := func(words func() *regexp.Regexp) bool { return status == 0 && words().MatchString(message) }
 	switch {
 	// A spending cap may come as a 400.
-	case status == http.StatusTooManyRequests, capped.MatchString(message):
+	case status == http.StatusTooManyRequests, capped().MatchString(message):
 		failure.Kind = hosts.Limited
-	case status == http.StatusRequestEntityTooLarge, tooLong.MatchString(message):
+	case status == http.StatusRequestEntityTooLarge, tooLong().MatchString(message):
 		failure.Kind = hosts.ContextFull
 	case says(limited):
 		failure.Kind = hosts.Limited
-	case status == http.StatusPaymentRequired, status < 500 && noCredit.MatchString(message):
+	case status == http.StatusPaymentRequired, status < 500 && noCredit().MatchString(message):
 		failure.Kind, failure.Fix = hosts.Unavailable, "Add credit to the account that "+h.cli.Title+" uses, or change its plan."
 	// Google answers a wrong key with 400.
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, status <= http.StatusBadRequest && signedOut.MatchString(message):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status <= http.StatusBadRequest && signedOut().MatchString(message):
 		failure.Kind, failure.Fix = hosts.Unavailable, h.cli.SignInFix()
 	case status >= 500, status == http.StatusRequestTimeout, says(outage):
 		failure.Kind = hosts.Outage
@@ -73,7 +74,7 @@ func (h *Host) serviceFailure(status int, message string) *hosts.Failure {
 
 // retryCause is how a turn would fail if the CLI's retries did.
 func retryCause(message string) hosts.FailureKind {
-	if limited.MatchString(message) {
+	if limited().MatchString(message) {
 		return hosts.Limited
 	}
 	return hosts.Outage
@@ -86,7 +87,7 @@ func (h *Host) classifyStop(reason sdk.StopReason, said string) *hosts.Failure {
 	}
 	switch reason {
 	case sdk.StopReasonEndTurn:
-		if match := saidError.FindStringSubmatch(strings.TrimSpace(said)); match != nil && h.opts.Custom != nil {
+		if match := saidError().FindStringSubmatch(strings.TrimSpace(said)); match != nil && h.opts.Custom != nil {
 			status, _ := strconv.Atoi(match[1]) // three digits
 			return h.serviceFailure(status, said)
 		}

@@ -7,17 +7,18 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/hosts/internal/clirun"
+	"agenticmail/internal/text/lazy"
 )
 
 // sign is wording that identifies a kind of failure, since Codex has no error codes.
 type sign struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	kind    hosts.FailureKind
 	fix     string
 }
 
 func when(pattern string, kind hosts.FailureKind, fix string) sign {
-	return sign{regexp.MustCompile("(?i)" + pattern), kind, fix}
+	return sign{lazy.Regexp("(?i)" + pattern), kind, fix}
 }
 
 // turnSigns are for a failed turn, and exitSigns for what Codex writes to
@@ -51,7 +52,7 @@ var (
 
 func match(signs []sign, message string) *hosts.Failure {
 	for _, s := range signs {
-		if s.pattern.MatchString(message) {
+		if s.pattern().MatchString(message) {
 			return &hosts.Failure{Kind: s.kind, Message: message, Fix: s.fix}
 		}
 	}

@@ -1,12 +1,12 @@
 package post
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"agenticmail/internal/email"
+	"agenticmail/internal/text/lazy"
 )
 
 // What a reply to a plan can be, beside a yes and a no.
@@ -23,12 +23,12 @@ const (
 )
 
 var (
-	planYesLine = regexp.MustCompile(`^(?:(?:` + filler + `) )*(?:` + planYes + `)(?: (?:` + planYes + `|` + filler + `))*$`)
-	planNoLine  = regexp.MustCompile(`^(?:(?:` + polite + `) )*(?:` + planNo + `)(?: (?:` + planNo + `|` + polite + `))*$`)
-	fillerLine  = regexp.MustCompile(`^(?:(?:` + filler + `|retry)(?: |$))*$`)
-	closingLine = regexp.MustCompile(`^(?:` + polite + `|many thanks|thanks a lot|cheers|best|all the best|(?:(?:best|kind|warm) )?(?:regards|wishes)|sincerely)$`)
+	planYesLine = lazy.Regexp(`^(?:(?:` + filler + `) )*(?:` + planYes + `)(?: (?:` + planYes + `|` + filler + `))*$`)
+	planNoLine  = lazy.Regexp(`^(?:(?:` + polite + `) )*(?:` + planNo + `)(?: (?:` + planNo + `|` + polite + `))*$`)
+	fillerLine  = lazy.Regexp(`^(?:(?:` + filler + `|retry)(?: |$))*$`)
+	closingLine = lazy.Regexp(`^(?:` + polite + `|many thanks|thanks a lot|cheers|best|all the best|(?:(?:best|kind|warm) )?(?:regards|wishes)|sincerely)$`)
 	// A line that is written like a name, and has one of these or only tasks' numbers, is about the plan.
-	planWords = regexp.MustCompile(`\b(?:tasks?|plan|drop|skip|remove|add|use|keep|change|split|also|without|instead|make|ps|p s)\b|^\d\d?(?: \d\d?){0,2}$`)
+	planWords = lazy.Regexp(`\b(?:tasks?|plan|drop|skip|remove|add|use|keep|change|split|also|without|instead|make|ps|p s)\b|^\d\d?(?: \d\d?){0,2}$`)
 )
 
 // readPlanReply is stricter than readReply: a yes or a no has to be all that was
@@ -36,7 +36,7 @@ var (
 // change, which a yes would lose. The word is empty if the reply asks for nothing.
 func readPlanReply(text string) word {
 	lines := email.AllOwnLines(text)
-	if len(lines) > 1 && greeting.MatchString(wordsOf(lines[0])) {
+	if len(lines) > 1 && greeting().MatchString(wordsOf(lines[0])) {
 		lines = lines[1:]
 	}
 	if len(lines) == 0 {
@@ -51,13 +51,13 @@ func readPlanReply(text string) word {
 	}
 	said := strings.Join(lines, " ")
 	switch words := wordsOf(said); {
-	case fillerLine.MatchString(words), isCommand && len(lines) == 1 && len(email.Words(command.Name)) == 1:
+	case fillerLine().MatchString(words), isCommand && len(lines) == 1 && len(email.Words(command.Name)) == 1:
 		return ""
-	case !planYesLine.MatchString(words) && !planNoLine.MatchString(words):
+	case !planYesLine().MatchString(words) && !planNoLine().MatchString(words):
 		return wordChange
 	case strings.ContainsAny(said, "?？"):
 		return ""
-	case planYesLine.MatchString(words):
+	case planYesLine().MatchString(words):
 		return wordYes
 	default:
 		return wordNo
@@ -68,10 +68,10 @@ func readPlanReply(text string) word {
 // such as "Best regards", a name, a title or a way to reach the writer.
 func isSignOff(line string) bool {
 	words := wordsOf(line)
-	if closingLine.MatchString(words) {
+	if closingLine().MatchString(words) {
 		return true
 	}
-	if doubt.MatchString(words) || planWords.MatchString(words) || planYesLine.MatchString(words) || planNoLine.MatchString(words) || strings.ContainsAny(line, "?？") {
+	if doubt().MatchString(words) || planWords().MatchString(words) || planYesLine().MatchString(words) || planNoLine().MatchString(words) || strings.ContainsAny(line, "?？") {
 		return false
 	}
 	fields := strings.Fields(line)

@@ -1,11 +1,11 @@
 package post
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"agenticmail/internal/email"
+	"agenticmail/internal/text/lazy"
 )
 
 // word is what a short reply asks for. It is empty if that is unclear.
@@ -34,13 +34,13 @@ const (
 )
 
 var (
-	yesLine  = regexp.MustCompile(`^(?:(?:` + polite + `) )*(?:` + yes + `)(?: (?:` + yes + `|` + polite + `))*$`)
-	wordLine = regexp.MustCompile(`^(?:(?:` + polite + `) )*(retry|review|status)(?: (?:it|` + polite + `))*$`)
-	greeting = regexp.MustCompile(`^(?:hi|hello|hey|dear)(?: \S+)?$`)
+	yesLine  = lazy.Regexp(`^(?:(?:` + polite + `) )*(?:` + yes + `)(?: (?:` + yes + `|` + polite + `))*$`)
+	wordLine = lazy.Regexp(`^(?:(?:` + polite + `) )*(retry|review|status)(?: (?:it|` + polite + `))*$`)
+	greeting = lazy.Regexp(`^(?:hi|hello|hey|dear)(?: \S+)?$`)
 	// A later line that starts like this takes a yes back, or puts a condition on it.
-	doubt = regexp.MustCompile(`^(?:but|no|not|don t|do not|wait|actually|except|unless|only|if|however|although|though|never|cancel|stop)\b`)
+	doubt = lazy.Regexp(`^(?:but|no|not|don t|do not|wait|actually|except|unless|only|if|however|although|though|never|cancel|stop)\b`)
 	// noLine matches the line as typed, since "No, thanks" is a no and "No problem" is not.
-	noLine = regexp.MustCompile(`(?i)^[*_"'“]*(?:no|n|nope|deny|denied|reject(?:ed)?|drop(?: it)?|not me)[*_"'”]*` +
+	noLine = lazy.Regexp(`(?i)^[*_"'“]*(?:no|n|nope|deny|denied|reject(?:ed)?|drop(?: it)?|not me)[*_"'”]*` +
 		`(?:\s*$|\s*[,.!:;…–—]+\s*(.*)|\s+-\s+(.*)|\s+((?:because|since|thanks|thank you|please|i|it|that|this|don['’]?t|do not|not)\b.*))`)
 )
 
@@ -48,23 +48,23 @@ var (
 // the whole of its line, since a yes with a condition is not one.
 func readReply(text string) reply {
 	lines := email.OwnLines(text)
-	if len(lines) > 1 && greeting.MatchString(wordsOf(lines[0])) {
+	if len(lines) > 1 && greeting().MatchString(wordsOf(lines[0])) {
 		lines = lines[1:]
 	}
 	if len(lines) == 0 {
 		return reply{}
 	}
-	if no := noLine.FindStringSubmatch(lines[0]); no != nil {
+	if no := noLine().FindStringSubmatch(lines[0]); no != nil {
 		return reply{wordNo, strings.TrimSpace(strings.Join(no[1:], ""))}
 	}
-	if slices.ContainsFunc(lines[1:], func(line string) bool { return doubt.MatchString(wordsOf(line)) }) {
+	if slices.ContainsFunc(lines[1:], func(line string) bool { return doubt().MatchString(wordsOf(line)) }) {
 		return reply{}
 	}
 	first := wordsOf(lines[0])
-	if found := wordLine.FindStringSubmatch(first); found != nil {
+	if found := wordLine().FindStringSubmatch(first); found != nil {
 		return reply{word: word(found[1])}
 	}
-	if yesLine.MatchString(first) && !strings.Contains(lines[0], "?") {
+	if yesLine().MatchString(first) && !strings.Contains(lines[0], "?") {
 		return reply{word: wordYes}
 	}
 	return reply{}

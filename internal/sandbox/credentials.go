@@ -32,8 +32,8 @@ var (
 	}
 )
 
-// credentials lists where the user's credentials and the hosts' sessions may be.
-func (m Machine) credentials() []string {
+// credentials lists where the user's credentials may be, and adds the hosts'.
+func (m Machine) credentials(hostSecrets []string) []string {
 	user := m.env.Get("HOME")
 	var paths []string
 	for _, name := range inUserFolder {
@@ -50,12 +50,12 @@ func (m Machine) credentials() []string {
 		paths = append(paths, m.npmrc())
 	}
 	// People switch a credential off by naming /dev/null.
-	return slices.DeleteFunc(append(paths, m.hostSecrets().Paths...), func(path string) bool { return !filepath.IsAbs(path) || path == os.DevNull })
+	return slices.DeleteFunc(append(paths, hostSecrets...), func(path string) bool { return !filepath.IsAbs(path) || path == os.DevNull })
 }
 
 // credentialsInEnv names the credentials in the daemon's environment that the account does not set itself.
-func (m Machine) credentialsInEnv(p personas.Persona) []string {
-	return slices.DeleteFunc(slices.Concat(credentialEnv, m.hostSecrets().Variables), func(name string) bool {
+func (m Machine) credentialsInEnv(p personas.Persona, hostSecrets []string) []string {
+	return slices.DeleteFunc(slices.Concat(credentialEnv, hostSecrets), func(name string) bool {
 		return !m.env.Has(name) || environ.List(p.Env).Has(name)
 	})
 }

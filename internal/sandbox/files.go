@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,16 +26,14 @@ type layout struct {
 	exists func(string) bool
 }
 
-func (m Machine) layout() layout {
+func (m Machine) layout(hostSecrets []string) layout {
+	resolver := fspath.Resolver{}
 	l := layout{
 		secrets:     append(m.config.SecretFiles(), m.home.Private(), m.home.ConfigFile()),
 		home:        []string{string(m.home), m.home.Workspace(""), m.home.Cache(""), m.home.Team(""), m.home.Worktree(""), m.home.Outputs(), m.home.Roles()},
-		credentials: m.credentials(),
-		real:        fspath.Resolver{}.Real,
-		exists: func(path string) bool {
-			_, err := os.Stat(path)
-			return err == nil
-		},
+		credentials: m.credentials(hostSecrets),
+		real:        resolver.Real,
+		exists:      resolver.Exists,
 	}
 	for _, paths := range [][]string{l.secrets, l.home, l.credentials} {
 		for i, path := range paths {

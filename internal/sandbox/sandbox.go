@@ -58,7 +58,7 @@ func (m Machine) Check(p personas.Persona) error {
 	if jailed, ok := m.hosts[p.Host].(hosts.Jailed); ok && p.Access != hosts.Full && (!p.Network || len(p.Domains) > 0) {
 		return fmt.Errorf("%s. So an agent on %s must have --network, with no --domain", jailed.WhyNetwork(), p.Host)
 	}
-	_, err := m.layout().open(nil, p.Readable, p.Writable)
+	_, err := m.layout(m.hostSecrets().Paths).open(nil, p.Readable, p.Writable)
 	return err
 }
 
@@ -87,13 +87,14 @@ func (m Machine) Fill(ctx context.Context, spec Spec, turn *hosts.Turn) error {
 		return err
 	}
 	defer cache.Close()
-	files, err := m.layout().files(spec)
+	secrets := m.hostSecrets()
+	files, err := m.layout(secrets.Paths).files(spec)
 	if err != nil {
 		return &hosts.Failure{Kind: hosts.Rejected, Message: err.Error(), Fix: "Change it with `agenticmail account set " + spec.Account + "`."}
 	}
 	cacheDir := fspath.Real(cache.Name())
 	turn.Hidden, turn.Readable, turn.Writable = files.hidden, files.readable, slices.Concat(files.writable, []string{cacheDir})
-	turn.CredentialEnv = m.credentialsInEnv(p)
+	turn.CredentialEnv = m.credentialsInEnv(p, secrets.Variables)
 
 	tools := m.askTools(ctx, spec)
 	net := networkOf(p, spec.Grant, tools)

@@ -78,7 +78,7 @@ func (m Machine) try(ctx context.Context, spec Spec, tool toolchain, dir string)
 	case err != nil:
 		trial.Fault, trial.Fix = "it could not be tried", err.Error()
 	case !result.Passed():
-		trial.Fault, trial.Fix = cmp.Or(result.Output, "it failed, and printed nothing"), advise(spec, tool, result, m.layout().credentials)
+		trial.Fault, trial.Fix = cmp.Or(result.Output, "it failed, and printed nothing"), advise(spec, tool, result, m.layout(m.hostSecrets().Paths).credentials)
 	}
 	return trial
 }

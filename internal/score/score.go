@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"agenticmail/internal/text/lazy"
 )
 
 // Score is a number in a command's output.
@@ -23,14 +24,14 @@ type Score struct {
 
 // token matches a word, an ellipsis, or a number with the letters that stick to it.
 // Words are matched so that the digits in p99 or v1.2 are not taken for numbers.
-var token = regexp.MustCompile(`[\pL_][\pL\d_]*(?:\.\d+)*|∞|\.\.+|` +
+var token = lazy.Regexp(`[\pL_][\pL\d_]*(?:\.\d+)*|∞|\.\.+|` +
 	`([-−]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)([\pL_.][\pL\d_.]*)?\b`)
 
 var (
-	notFinite = regexp.MustCompile(`^(?i:nan|inf|infinity|∞)$`)
+	notFinite = lazy.Regexp(`^(?i:nan|inf|infinity|∞)$`)
 	// endsInWord matches what makes the "-" after it a hyphen, as in 2026-01-05 or BenchmarkSort-8.
-	endsInWord = regexp.MustCompile(`[\pL\d_-]$`)
-	nextWord   = regexp.MustCompile(`^ ?(\pL+)`)
+	endsInWord = lazy.Regexp(`[\pL\d_-]$`)
+	nextWord   = lazy.Regexp(`^ ?(\pL+)`)
 )
 
 var timeUnits = map[string]time.Duration{
@@ -40,9 +41,9 @@ var timeUnits = map[string]time.Duration{
 // Read finds the last number in some output that has no terminal controls. Its error says what the command did instead.
 func Read(output string) (Score, error) {
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		for _, at := range slices.Backward(token.FindAllStringSubmatchIndex(line, -1)) {
+		for _, at := range slices.Backward(token().FindAllStringSubmatchIndex(line, -1)) {
 			s, ok := parse(line, at)
-			if word := line[at[0]:at[1]]; notFinite.MatchString(word) || math.IsInf(s.Value, 0) {
+			if word := line[at[0]:at[1]]; notFinite().MatchString(word) || math.IsInf(s.Value, 0) {
 				return Score{}, fmt.Errorf("printed %.40s, which is no finite number", word)
 			} else if ok {
 				return s, nil
@@ -64,11 +65,11 @@ func parse(line string, at []int) (Score, bool) {
 		return s, err == nil
 	}
 	digits := strings.NewReplacer(",", "", "−", "-").Replace(line[at[2]:at[3]])
-	if endsInWord.MatchString(line[max(0, at[0]-4):at[0]]) {
+	if endsInWord().MatchString(line[max(0, at[0]-4):at[0]]) {
 		digits = strings.TrimPrefix(digits, "-")
 	}
 	s.Value, _ = strconv.ParseFloat(digits, 64) // it is well formed, and infinite if it is out of range
-	if next := nextWord.FindStringSubmatch(line[at[3]:]); next != nil && timeUnits[next[1]] != 0 {
+	if next := nextWord().FindStringSubmatch(line[at[3]:]); next != nil && timeUnits[next[1]] != 0 {
 		s.Unit = next[1]
 	}
 	return s, true

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"agenticmail/internal/sys/wait"
 )
 
 // Topic names a kind of change. A signal only says "look again": it carries
@@ -112,9 +114,6 @@ func (s *signals) sendAll() {
 
 func notify(subscribers map[chan struct{}]bool) {
 	for ch := range subscribers {
-		select {
-		case ch <- struct{}{}:
-		default:
-		}
+		wait.Signal(ch)
 	}
 }

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
+
+	"agenticmail/internal/text/lazy"
 )
 
 const (
@@ -67,9 +68,9 @@ type File struct {
 }
 
 var (
-	generatedName = regexp.MustCompile(`^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|go\.work\.sum|.*\.lock|.*\.min\.(js|css)|.*\.(js|css)\.map|.*\.pb\.go|.*_pb2\.py)$`)
+	generatedName = lazy.Regexp(`^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|go\.work\.sum|.*\.lock|.*\.min\.(js|css)|.*\.(js|css)\.map|.*\.pb\.go|.*_pb2\.py)$`)
 	// generatedHeader matches a diff that shows a generator's notice in the file's first lines.
-	generatedHeader = regexp.MustCompile(`(?m)^@@ -\S+ \+1[, ].*\n(.*\n){0,4}[+ ]\W*(Code generated .* DO NOT EDIT|@generated)`)
+	generatedHeader = lazy.Regexp(`(?m)^@@ -\S+ \+1[, ].*\n(.*\n){0,4}[+ ]\W*(Code generated .* DO NOT EDIT|@generated)`)
 )
 
 // Change compares tip with the last commit that it shares with base. The
@@ -164,7 +165,7 @@ func parseDiff(summary, patch string, cut bool) (files []File) {
 
 // omission says why a text file is not shown, given its linguist-generated attribute.
 func omission(f File, attribute string) Omission {
-	looksGenerated := generatedName.MatchString(path.Base(f.Path)) || generatedHeader.MatchString(f.Diff[:min(len(f.Diff), 2<<10)])
+	looksGenerated := generatedName().MatchString(path.Base(f.Path)) || generatedHeader().MatchString(f.Diff[:min(len(f.Diff), 2<<10)])
 	switch {
 	case attribute == "set", attribute == "true", attribute == "unspecified" && looksGenerated:
 		return Generated

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"agenticmail/hosts"
+	"agenticmail/internal/text/lazy"
 )
 
 // The kinds of error that callers tell apart, with errors.Is. The text of each
@@ -60,8 +60,8 @@ func saidNo(err error) bool {
 }
 
 var (
-	noSpace      = regexp.MustCompile(`(?im): (no space left on device|dis[ck] quota exceeded)$|out of diskspace`)
-	filterFailed = regexp.MustCompile(`(?m)^fatal: .*(clean|smudge) filter .* failed|^error: .*subprocess .* failed`)
+	noSpace      = lazy.Regexp(`(?im): (no space left on device|dis[ck] quota exceeded)$|out of diskspace`)
+	filterFailed = lazy.Regexp(`(?m)^fatal: .*(clean|smudge) filter .* failed|^error: .*subprocess .* failed`)
 )
 
 // explain gives an error of git's or of the file system its kind, if it has one.
@@ -71,9 +71,9 @@ func explain(err error) error {
 		stderr = failure.Stderr
 	}
 	switch {
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), noSpace.MatchString(stderr):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), noSpace().MatchString(stderr):
 		return errDiskFull(err)
-	case filterFailed.MatchString(stderr):
+	case filterFailed().MatchString(stderr):
 		return problemf(ErrFilter, "a filter in your git settings failed: make it work in your own checkout, then try again (%v)", err)
 	}
 	return err

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"agenticmail/internal/sys/fspath"
+	"agenticmail/internal/text/lazy"
 )
 
 // Snapshot is what a worktree holds.
@@ -31,7 +31,7 @@ func (s Skipped) String() string { return s.Path + ": " + s.Reason }
 
 // mountPoint matches the paths that Claude Code's sandbox protects by mounting
 // over them. One that did not exist can be left behind as an empty file.
-var mountPoint = regexp.MustCompile(`^\.(bash_profile|bashrc|gitconfig|gitmodules|idea|vscode|mcp\.json|profile|ripgreprc|zprofile|zshrc|claude(/[^/]+)?|codex|agents|aws)$`)
+var mountPoint = lazy.Regexp(`^\.(bash_profile|bashrc|gitconfig|gitmodules|idea|vscode|mcp\.json|profile|ripgreprc|zprofile|zshrc|claude(/[^/]+)?|codex|agents|aws)$`)
 
 // Snapshot stores all that the worktree holds and the user's git would not ignore.
 func (w Worktree) Snapshot(ctx context.Context) (Snapshot, error) {
@@ -123,7 +123,7 @@ func (s *session) newFiles(ctx context.Context) ([]string, error) {
 }
 
 func (s *session) isLeftover(path string) bool {
-	if !mountPoint.MatchString(path) {
+	if !mountPoint().MatchString(path) {
 		return false
 	}
 	info, err := os.Lstat(filepath.Join(s.dir, path))

@@ -50,9 +50,10 @@ func Check(turn hosts.Turn) (hosts.Turn, error) {
 		return turn, &hosts.Failure{Kind: hosts.SessionLost, Message: fmt.Sprintf("%q is not a session id", turn.Session)}
 	}
 
-	turn.Workspace, turn.Scratch = fspath.Real(turn.Workspace), fspath.Real(turn.Scratch)
-	turn.Hidden = realPaths(append([]string{turn.Scratch}, turn.Hidden...))
-	turn.Readable, turn.Writable = realPaths(turn.Readable), realPaths(turn.Writable)
+	r := fspath.Resolver{}
+	turn.Workspace, turn.Scratch = r.Real(turn.Workspace), r.Real(turn.Scratch)
+	turn.Hidden = realPaths(r, append([]string{turn.Scratch}, turn.Hidden...))
+	turn.Readable, turn.Writable = realPaths(r, turn.Readable), realPaths(r, turn.Writable)
 	for _, path := range slices.Concat(turn.Hidden, turn.Readable, turn.Writable) {
 		// The CLIs would read it as a pattern, which does not match the path itself.
 		if turn.Access != hosts.Full && strings.ContainsAny(path, `*?[]\`) {
@@ -65,10 +66,10 @@ func Check(turn hosts.Turn) (hosts.Turn, error) {
 	return turn, nil
 }
 
-func realPaths(paths []string) []string {
+func realPaths(r fspath.Resolver, paths []string) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
-		resolved[i] = fspath.Real(path)
+		resolved[i] = r.Real(path)
 	}
 	return resolved
 }

@@ -19,6 +19,7 @@ import (
 
 	"agenticmail/internal/config"
 	"agenticmail/internal/email"
+	"agenticmail/internal/sys/wait"
 	"agenticmail/internal/version"
 )
 
@@ -61,12 +62,7 @@ func openFolder(ctx context.Context, box config.Mailbox, secret string, timeout 
 
 func (f *folder) open(box config.Mailbox, secret string) (err error) {
 	options := &imapclient.Options{UnilateralDataHandler: &imapclient.UnilateralDataHandler{
-		Mailbox: func(*imapclient.UnilateralDataMailbox) {
-			select {
-			case f.grown <- struct{}{}:
-			default:
-			}
-		},
+		Mailbox: func(*imapclient.UnilateralDataMailbox) { wait.Signal(f.grown) },
 	}}
 	conn, greeting := f.stream, ""
 	if f.startTLS != nil {

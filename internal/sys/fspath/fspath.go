@@ -22,24 +22,40 @@ func Real(path string) string {
 	return path
 }
 
-// Resolver is Real for many paths at one moment. It looks at each folder once.
-type Resolver map[string]string
+// Resolver is Real for many paths at one moment. It looks at each folder once, and not below one that is missing.
+type Resolver map[string]found
+
+type found struct {
+	real   string
+	exists bool
+}
 
 // Real gives what the function Real does.
-func (r Resolver) Real(path string) string {
-	if resolved, ok := r[path]; ok {
-		return resolved
+func (r Resolver) Real(path string) string { return r.find(path).real }
+
+// Exists reports whether path leads to anything.
+func (r Resolver) Exists(path string) bool { return r.find(path).exists }
+
+func (r Resolver) find(path string) found {
+	f, ok := r[path]
+	if ok {
+		return f
 	}
 	abs, err := filepath.Abs(path)
 	if err != nil || abs == filepath.Dir(abs) {
-		return Real(path)
+		return found{Real(path), err == nil}
 	}
-	resolved := filepath.Join(r.Real(filepath.Dir(abs)), filepath.Base(abs))
-	if info, err := os.Lstat(resolved); err == nil && info.Mode()&os.ModeSymlink != 0 {
-		resolved = Real(resolved)
+	parent := r.find(filepath.Dir(abs))
+	if f.real = filepath.Join(parent.real, filepath.Base(abs)); parent.exists {
+		info, err := os.Lstat(f.real)
+		if err == nil && info.Mode()&os.ModeSymlink != 0 {
+			f.real = Real(f.real)
+			_, err = os.Stat(f.real)
+		}
+		f.exists = err == nil
 	}
-	r[path] = resolved
-	return resolved
+	r[path] = f
+	return f
 }
 
 // Within reports whether path is dir or lies under it.

@@ -24,6 +24,9 @@ func TestAResolverAgreesWithReal(t *testing.T) {
 				if got, want := r.Real(path), Real(path); got != want {
 					t.Errorf("%s: got %s, want %s", path, got, want)
 				}
+				if _, err := os.Stat(filepath.Clean(path)); r.Exists(path) != (err == nil) {
+					t.Errorf("%s: Exists is %v, and Stat gives %v", path, r.Exists(path), err)
+				}
 			}
 		}
 	}

@@ -22,5 +22,13 @@ func For(ctx context.Context, signal <-chan struct{}, limit time.Duration) bool 
 	return true
 }
 
+// Signal ends a wait on a channel with room for one, now or when that wait begins. It never blocks.
+func Signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
 // Sleep is time.Sleep, except that it stops and reports false when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) bool { return For(ctx, nil, max(d, 1)) }

@@ -57,10 +57,7 @@ func (d *Dispatcher) noteWaits(ctx context.Context) (pause time.Duration, err er
 			return nil
 		})
 		if more = len(requests) == notesPerWrite; err == nil && len(due) > 0 {
-			err = d.store.Write(ctx, func(tx *store.Tx) error {
-				d.sendNotes(tx, due)
-				return nil
-			})
+			err = d.store.Apply(ctx, func(tx *store.Tx) { d.sendNotes(tx, due) })
 		}
 	}
 	return pause, err

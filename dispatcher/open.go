@@ -118,8 +118,8 @@ func (t *turnRun) runByHand(asked context.Context, terminal Terminal) error {
 
 	err := t.attach(ctx, asked, terminal)
 	t.conclude(asked, func(tx *store.Tx) error {
-		switch turn, _ := tx.Turn(t.turn.ID); {
-		case turn.State != store.TurnRunning:
+		switch turn, running := tx.RunningTurn(t.turn.ID); {
+		case !running:
 		case err != nil:
 			work.Fail(tx, turn, store.TurnInterrupted, hosts.Failure{Kind: hosts.Interrupted, Message: err.Error()})
 		default:

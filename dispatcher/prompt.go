@@ -135,10 +135,7 @@ func (t *turnRun) recall(ctx context.Context, p *prompt) error {
 		return nil
 	})
 	if err == nil && p.Notebook != "" {
-		err = t.store.Write(ctx, func(tx *store.Tx) error {
-			notes.Record(tx)
-			return nil
-		})
+		err = t.store.Apply(ctx, notes.Record)
 	}
 	if err != nil {
 		return err

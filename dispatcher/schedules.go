@@ -8,8 +8,8 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/flow/schedule"
 	"agenticmail/internal/sandbox"
+	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
-	"agenticmail/internal/work"
 )
 
 // maxChecks bounds the schedules' commands that run at once on a node.
@@ -43,17 +43,9 @@ func (t *turnRun) isCheck() bool { return t.schedule.Name != "" }
 // check runs a schedule's command, and ends the turn in the write that sends or skips the mail.
 func (t *turnRun) check(ctx, life context.Context) {
 	end := schedule.Check(ctx, t.opts.Office, t.schedule, func() (sandbox.Result, error) { return t.runCheck(ctx) })
-	if end == nil {
-		return
+	if end != nil {
+		t.conclude(life, func(tx *store.Tx) error { return settle.Finish(tx, t.turn.ID, end) })
 	}
-	t.conclude(life, func(tx *store.Tx) error {
-		turn, _ := tx.Turn(t.turn.ID)
-		if turn.State != store.TurnRunning {
-			return nil
-		}
-		work.Finish(tx, turn)
-		return end(tx)
-	})
 }
 
 // runCheck runs the command in the agent's workspace or, with no right to write, in its repository.

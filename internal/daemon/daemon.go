@@ -101,10 +101,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer shutdown()
 	d.store, d.live = s, config.NewLive(cfg)
 	d.office = post.New(d.live)
-	d.office.SetTeamReply(team.Reply)
-	d.office.SetPlans(team.Plans())
-	d.office.SetCommands(command.Table(d.live, d.store.Shared()))
-	d.office.SetEnding(branch.EndEarly)
+	d.office.Flows = post.Flows{Commands: command.Table(d.live, s.Shared()), Plans: team.Plans(), TeamReply: team.Reply, Ending: branch.EndEarly}
 	d.guard = auth.NewGuard(s, d.office)
 	d.admin = &admin.Admin{
 		Store: s, Config: d.live, Office: d.office, Home: opts.Home, Hosts: opts.Hosts.Make(cfg),

@@ -18,11 +18,11 @@ const maxAccessAsks = 3
 // Draft records what a running turn needs of a person, who is asked once the
 // turn has ended. Its errors are for the model.
 func (o *Office) Draft(tx *store.Tx, from Sender, b store.Block) error {
-	turn, _ := tx.Turn(from.Turn)
+	turn, running := tx.RunningTurn(from.Turn)
 	r, asked := tx.Request(turn.Request)
 	_, blocked := tx.BlockOn(r.ID)
 	switch {
-	case turn.State != store.TurnRunning:
+	case !running:
 		return ErrTurnOver
 	case !asked || r.Outcome() != store.StillOpen:
 		return errors.New("this turn has no unanswered mail to come back to: say what you need in your final message")

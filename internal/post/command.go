@@ -33,15 +33,9 @@ const (
 	Admins
 )
 
-// SetCommands gives the office its commands, before it takes any mail.
-func (o *Office) SetCommands(commands []Command) { o.commands = commands }
-
-// Commands lists the commands.
-func (o *Office) Commands() []Command { return o.commands }
-
 func (o *Office) findCommand(name string) (Command, bool) {
-	if i := slices.IndexFunc(o.commands, func(c Command) bool { return c.Name == name }); i >= 0 {
-		return o.commands[i], true
+	if i := slices.IndexFunc(o.Commands, func(c Command) bool { return c.Name == name }); i >= 0 {
+		return o.Commands[i], true
 	}
 	return Command{}, false
 }
@@ -71,6 +65,12 @@ func (p *posting) command() email.Command {
 		return line
 	}
 	return email.Command{}
+}
+
+// HasRest reports whether a command's mail has text below the command.
+func HasRest(tx *store.Tx, command store.Request) bool {
+	line, _ := email.ReadCommand("", tx.Text(command.Mail))
+	return line.Rest != ""
 }
 
 // actOnDelivery acts on a delivery that has just been queued, if it is a command or the reply to a question.

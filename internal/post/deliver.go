@@ -112,7 +112,9 @@ func (p *posting) requestOf(account store.Account) store.Request {
 	default:
 		r.Reply = store.ReplyWanted
 	}
-	p.terms.inherit(&r)
+	if c := p.terms.onBehalfOf; c != nil { // the work is that of whoever sent the command
+		r.AnswerTo, r.Lineage, r.Commit = c.AnswerTo, c.Lineage, p.terms.commit
+	}
 	return r
 }
 

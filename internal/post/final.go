@@ -48,8 +48,8 @@ func Spoken(message string) string {
 const (
 	// maxContent leaves room in a mail for its header, and for the note on what was left out.
 	maxContent = email.MaxSize - 2*email.MaxHeader
-	// maxFiles leaves parts for the text and its HTML.
-	maxFiles = email.MaxParts - 4
+	// MaxFiles is how many files one mail can have. It leaves parts for the text and its HTML.
+	MaxFiles = email.MaxParts - 4
 	// cutLength is how much is kept of a text that is too long to mail, in bytes.
 	cutLength = 1 << 20
 	// partOverhead is ample for the header of a file's part.
@@ -111,7 +111,7 @@ func NewFinal(message string, outbox Outbox, frame Frame, answered bool) (Final,
 			return f, err
 		}
 	}
-	files, omitted := outbox.fit(maxContent-d.Content.Size(), maxFiles-len(d.Attachments))
+	files, omitted := outbox.fit(maxContent-d.Content.Size(), MaxFiles-len(d.Attachments))
 	if len(omitted) > 0 {
 		d = frame.draft(message + "\n\n" + text("omitted", listSome(omitted)))
 	}
@@ -142,7 +142,7 @@ func (o Outbox) fit(room, most int) (files []email.Attachment, omitted []string)
 		size += size/38 + partOverhead // lines of 76 end in CRLF
 		switch {
 		case len(files) == most:
-			omitted = append(omitted, fmt.Sprintf("%q (a mail holds at most %d files)", file.Name, maxFiles))
+			omitted = append(omitted, fmt.Sprintf("%q (a mail holds at most %d files)", file.Name, MaxFiles))
 		case size > room:
 			omitted = append(omitted, fmt.Sprintf("%q (a mail holds at most %d MiB)", file.Name, email.MaxSize>>20))
 		default:

@@ -27,10 +27,3 @@ func (o *Office) HandOver(tx *store.Tx, command store.Request, commit, words str
 	_, err := o.Send(tx, Sender{}, d, Terms{onBehalfOf: &command, commit: commit})
 	return err
 }
-
-// inherit makes a request that was handed over the work of whoever sent the command.
-func (t Terms) inherit(r *store.Request) {
-	if c := t.onBehalfOf; c != nil {
-		r.AnswerTo, r.Lineage, r.Commit = c.AnswerTo, c.Lineage, t.commit
-	}
-}

@@ -167,7 +167,7 @@ func (o *Office) drop(tx *store.Tx, d store.Decision) error {
 	held, _ := tx.Delivery(d.Delivery)
 	work.Drop(tx, held, d.Outcome)
 	if r, ok := tx.Request(held.Request); ok && !held.Answer {
-		return o.Abandon(tx, r, store.Dropped, held.Reason+"; "+d.Outcome, 0)
+		return o.Abandon(tx, r, store.Dropped, Cause{Details: held.Reason + "; " + d.Outcome})
 	}
 	return nil
 }

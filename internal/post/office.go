@@ -10,17 +10,26 @@ import (
 	"time"
 
 	"agenticmail/internal/config"
+	"agenticmail/internal/email"
 	"agenticmail/internal/store"
 	"agenticmail/internal/work"
 )
 
 // Office applies the rules under the daemon's current settings.
 type Office struct {
-	config    *config.Live
-	commands  []Command
-	teamReply TeamReply
-	ending    Ending
-	plans     Plans
+	config *config.Live
+	Flows
+}
+
+// Flows is what the packages above this one do about mail. Set it before the office takes any.
+type Flows struct {
+	Commands []Command
+	Plans    Plans
+	// TeamReply acts on what the operator said in reply to a team's report, and gives the answer.
+	TeamReply func(tx *store.Tx, report store.Notice, reply *email.Mail) string
+	// Ending answers a request that is given up, if its work has more to report than
+	// the usual mail says. It reports whether it has.
+	Ending func(tx *store.Tx, o *Office, r store.Request, outcome store.Outcome, cause Cause) (answered bool, err error)
 }
 
 // New returns an office.

@@ -19,9 +19,6 @@ type Plans struct {
 	Stopped func(tx *store.Tx, o *Office, d store.Decision, by string) (string, error)
 }
 
-// SetPlans says who gets those answers, before the office takes any mail.
-func (o *Office) SetPlans(plans Plans) { o.plans = plans }
-
 // AskAboutPlan opens the decision on a plan, and mails the operator its question.
 func (o *Office) AskAboutPlan(tx *store.Tx, d store.Decision) error {
 	d.Kind, d.ExpiresAt = store.PlanDecision, tx.Now().Add(time.Duration(o.config.Get().Dispatcher.Patience))
@@ -36,10 +33,10 @@ func (o *Office) Revise(tx *store.Tx, d store.Decision, by, change string) error
 		return fmt.Errorf("only a team's plan can be revised, and %s is a decision on %s: approve or deny it", d.Name(), d.Kind)
 	}
 	work.Decide(tx, d, store.Withdrawn, "sent back by "+by+", and the revised plan comes as a new decision")
-	return o.plans.Revised(tx, d, change)
+	return o.Plans.Revised(tx, d, change)
 }
 
-func (o *Office) planDecided(tx *store.Tx, d store.Decision) error { return o.plans.Decided(tx, o, d) }
+func (o *Office) planDecided(tx *store.Tx, d store.Decision) error { return o.Plans.Decided(tx, o, d) }
 
 // answerPlan acts on an admin's reply to the question on a plan.
 func (p *posting) answerPlan(d store.Decision) (email.Draft, error) {
@@ -51,7 +48,7 @@ func (p *posting) answerPlan(d store.Decision) (email.Draft, error) {
 	refusal := p.tx.Attempt(func(tx *store.Tx) (err error) {
 		switch {
 		case said == wordStop:
-			answer, err = p.plans.Stopped(tx, p.Office, d, by)
+			answer, err = p.Plans.Stopped(tx, p.Office, d, by)
 		case d.State != store.Undecided:
 			answer = text("decided before", d)
 		case said == wordChange:

@@ -150,13 +150,12 @@ func (p *posting) byAgent() bool {
 }
 
 // byPerson reports whether a person typed the mail, if its sender is who it says.
-// A schedule writes in the operator's name, and a team's desk is a temporary person.
+// A schedule writes in the operator's name.
 func (p *posting) byPerson() bool {
 	if p.Mail.Automated != "" || p.Mail.Marks.Hops > 0 {
 		return false
 	}
-	return p.Outside != nil ||
-		p.sender.Kind == store.Person && !p.sender.Temporary && p.From == Sender{Account: p.sender.Name} && p.terms.Presence != store.Away
+	return p.Outside != nil || p.sender.IsPerson() && p.From == Sender{Account: p.sender.Name} && p.terms.Presence != store.Away
 }
 
 // commit stores the mail, its deliveries, and its effects on threads and requests.

@@ -25,21 +25,9 @@ type Cause struct {
 	By string
 }
 
-// Ending answers a request that is given up, if its work has more to report than
-// the usual mail says. It reports whether it has.
-type Ending func(tx *store.Tx, o *Office, r store.Request, outcome store.Outcome, cause Cause) (answered bool, err error)
-
-// SetEnding gives the office its Ending, before it takes any mail.
-func (o *Office) SetEnding(ending Ending) { o.ending = ending }
-
 // Abandon closes a request that its agent will not answer, and tells the
 // asker why and what to do.
-func (o *Office) Abandon(tx *store.Tx, r store.Request, outcome store.Outcome, why string, turn int64) error {
-	return o.AbandonAfter(tx, r, outcome, Cause{Turn: turn, Details: why})
-}
-
-// AbandonAfter is Abandon for a failure of a known kind.
-func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outcome, cause Cause) error {
+func (o *Office) Abandon(tx *store.Tx, r store.Request, outcome store.Outcome, cause Cause) error {
 	if outcome == store.Cancelled || outcome == store.Dropped {
 		work.CancelBelow(tx, r.ID)
 	}
@@ -48,8 +36,8 @@ func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outco
 		work.Close(tx, r, outcome, 0)
 		return nil
 	}
-	if o.ending != nil {
-		if answered, err := o.ending(tx, o, r, outcome, cause); answered || err != nil {
+	if o.Ending != nil {
+		if answered, err := o.Ending(tx, o, r, outcome, cause); answered || err != nil {
 			return err
 		}
 	}
@@ -67,9 +55,9 @@ func (o *Office) AbandonAfter(tx *store.Tx, r store.Request, outcome store.Outco
 
 // Acknowledge tells an outside person, once, that a slow turn is at work on their mail.
 func (o *Office) Acknowledge(tx *store.Tx, turn int64) error {
-	t, _ := tx.Turn(turn)
+	t, running := tx.RunningTurn(turn)
 	r, asked := tx.Request(t.Request)
-	if !asked || !o.isOutside(r.AnswerTo) || t.State != store.TurnRunning || r.Outcome() != store.StillOpen || r.Counted {
+	if !asked || !o.isOutside(r.AnswerTo) || !running || r.Outcome() != store.StillOpen || r.Counted {
 		return nil
 	}
 	if noted, _ := tx.Notes(r); noted || o.redirected(r) {
@@ -81,7 +69,7 @@ func (o *Office) Acknowledge(tx *store.Tx, turn int64) error {
 // NoteWait tells the person who made a request why it waits. advice is for
 // those who see details. A job or a team shows its own progress, and gets no note.
 func (o *Office) NoteWait(tx *store.Tx, r store.Request, reason, advice string) error {
-	work.Note(tx, r.ID)
+	tx.MarkNoted(r.ID)
 	m, _ := tx.Mail(r.Mail)
 	account, _ := tx.Account(r.Account)
 	if asker, _ := o.Account(tx, r.Asker); !m.Accepted || account.Temporary || asker.Temporary || !sameMailbox(r.AnswerTo, r.Asker) {

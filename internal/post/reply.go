@@ -84,7 +84,7 @@ func (p *posting) actOnReply() (email.Draft, error) {
 	case !p.byAdmin():
 		return email.Draft{Text: text("not read", nil)}, nil
 	case notice.IsTeamReport() && said.word != wordStatus:
-		return email.Draft{Text: p.teamReply(tx, notice, p.Mail)}, nil
+		return email.Draft{Text: p.TeamReply(tx, notice, p.Mail)}, nil
 	case said.word == wordRetry && notice.Turn != 0:
 		return email.Draft{Text: p.retry(tx, notice.Turn, ByOperator)}, nil
 	default:
@@ -152,9 +152,3 @@ func (p *posting) review() (email.Draft, error) {
 		Open  int
 	}{asked, p.tx.OpenDecisionCount()})}, err
 }
-
-// TeamReply acts on what the operator said in reply to a team's report, and gives the answer.
-type TeamReply func(tx *store.Tx, report store.Notice, reply *email.Mail) string
-
-// SetTeamReply says who gets those replies, before the office takes any mail.
-func (o *Office) SetTeamReply(reply TeamReply) { o.teamReply = reply }

@@ -75,6 +75,6 @@ func (p *posting) settleRequest() {
 	case p.outcome != store.StillOpen:
 		work.Close(p.tx, r, p.outcome, p.mail.ID)
 	default:
-		work.Note(p.tx, r.ID)
+		p.tx.MarkNoted(r.ID)
 	}
 }

@@ -31,9 +31,8 @@ func (o *Office) wasTeamsTask(tx *store.Tx, turn store.Turn) bool {
 	if !ok || r.Outcome() == store.StillOpen {
 		return false
 	}
-	// A team's desk is the only temporary person.
 	asker, _ := o.Account(tx, r.Asker)
-	return asker.Temporary && asker.Kind == store.Person
+	return asker.IsDesk()
 }
 
 // retry is Retry for someone who asked by mail, with the answer to them.

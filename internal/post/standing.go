@@ -37,21 +37,13 @@ func (o *Office) DeliveryAddress(tx *store.Tx, address string) (string, error) {
 
 // SendStanding mails an agent a standing instruction of the operator's, who is away.
 // The answer goes to deliver or, if that is empty or out of reach, to their inbox.
-func (o *Office) SendStanding(tx *store.Tx, agent, deliver string, d email.Draft) (Receipt, error) {
-	return o.sendStanding(tx, agent, deliver, d, Terms{})
-}
-
-// SendTriggered is SendStanding for a trigger's run. Strangers may have written
-// its events, so the work has sessions and notebooks of its own.
-func (o *Office) SendTriggered(tx *store.Tx, t store.Trigger, d email.Draft) (Receipt, error) {
-	return o.sendStanding(tx, t.Account, t.Deliver, d, Terms{trigger: t.Name})
-}
-
-func (o *Office) sendStanding(tx *store.Tx, agent, deliver string, d email.Draft, terms Terms) (Receipt, error) {
+// trigger is empty for a schedule. Strangers may have written a trigger's events,
+// so its work has sessions and notebooks of its own.
+func (o *Office) SendStanding(tx *store.Tx, agent, deliver, trigger string, d email.Draft) (Receipt, error) {
 	if _, err := o.Agent(tx, agent); err != nil {
 		return Receipt{}, err
 	}
-	terms.Presence = store.Away
+	terms := Terms{Presence: store.Away, trigger: trigger}
 	if address, err := o.DeliveryAddress(tx, deliver); err == nil {
 		terms.deliver = address
 	}

@@ -17,7 +17,7 @@ const suspected = "the last session may have caused this failure: "
 // Failure settles a turn that did not succeed. Each of its mails has its own
 // tries, so the turn's request is given up only when the newest has none left.
 func Failure(tx *store.Tx, o *post.Office, id int64, f hosts.Failure) error {
-	turn, ok := running(tx, id)
+	turn, ok := tx.RunningTurn(id)
 	if !ok {
 		return nil
 	}
@@ -39,7 +39,9 @@ func Failure(tx *store.Tx, o *post.Office, id int64, f hosts.Failure) error {
 	}
 	settleSession(tx, turn, f, mail, append(remedies, newest))
 	if newest.outcome != store.StillOpen {
-		return giveUp(tx, o, turn, newest.outcome, newest.explain(f))
+		f = newest.explain(f)
+		work.Fail(tx, turn, store.TurnFailed, f)
+		return report(tx, o, turn, turn.Request, newest.outcome, f)
 	}
 
 	var again []store.Delivery
@@ -95,12 +97,6 @@ func settleSession(tx *store.Tx, turn store.Turn, f hosts.Failure, mail []store.
 	}
 }
 
-// giveUp fails all of a turn's mail for good.
-func giveUp(tx *store.Tx, o *post.Office, turn store.Turn, outcome store.Outcome, f hosts.Failure) error {
-	work.Fail(tx, turn, store.TurnFailed, f)
-	return report(tx, o, turn, turn.Request, outcome, f)
-}
-
 // report closes a request whose mail has failed, and tells the asker. The
 // operator gets the details by mail if the asker does not.
 func report(tx *store.Tx, o *post.Office, turn store.Turn, request int64, outcome store.Outcome, f hosts.Failure) error {
@@ -122,7 +118,7 @@ func report(tx *store.Tx, o *post.Office, turn store.Turn, request int64, outcom
 		}
 	}
 	if asked && !turn.Answered {
-		if err := o.AbandonAfter(tx, r, outcome, post.Cause{Kind: f.Kind, Details: why, Turn: turn.ID}); err != nil {
+		if err := o.Abandon(tx, r, outcome, post.Cause{Kind: f.Kind, Details: why, Turn: turn.ID}); err != nil {
 			return err
 		}
 	}

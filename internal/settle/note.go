@@ -7,7 +7,6 @@ import (
 	"agenticmail/hosts"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
-	"agenticmail/internal/work"
 )
 
 // Why gives what keeps a queued request from its turn. full is set if no further turn may start.
@@ -47,7 +46,7 @@ func NoteWait(tx *store.Tx, o *post.Office, request int64, why Obstacle) error {
 		return nil
 	}
 	if noted, _ := tx.Notes(r); noted {
-		work.Note(tx, r.ID)
+		tx.MarkNoted(r.ID)
 		return nil
 	}
 	return sendNote(tx, o, r, why)

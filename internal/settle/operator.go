@@ -22,7 +22,7 @@ func Cancel(tx *store.Tx, o *post.Office, r store.Request) error {
 	case turn.ID == 0 && r.Outcome() != store.StillOpen:
 		return fmt.Errorf("request %d is already closed (%s), so there is nothing to cancel", r.ID, r.State)
 	}
-	return o.Abandon(tx, r, store.Cancelled, "", turn.ID)
+	return o.Abandon(tx, r, store.Cancelled, post.Cause{Turn: turn.ID})
 }
 
 // CancelTurn is Cancel for a turn's request. A running turn need not have one.

@@ -89,7 +89,7 @@ func (d dismissal) step(tx *store.Tx) (more bool, err error) {
 			work.Close(tx, r, store.GaveUp, mail)
 			continue
 		}
-		if err := d.office.Abandon(tx, r, store.GaveUp, why+", so none of your mail that waited for it will be answered", 0); err != nil {
+		if err := d.office.Abandon(tx, r, store.GaveUp, post.Cause{Details: why + ", so none of your mail that waited for it will be answered"}); err != nil {
 			return false, err
 		}
 		closed, _ := tx.Request(r.ID)

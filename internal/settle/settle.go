@@ -22,7 +22,7 @@ type Answer struct {
 
 // Success settles a turn that ended with a final message.
 func Success(tx *store.Tx, o *post.Office, id int64, answer Answer) error {
-	turn, ok := running(tx, id)
+	turn, ok := tx.RunningTurn(id)
 	if !ok {
 		return nil
 	}
@@ -37,9 +37,20 @@ func Success(tx *store.Tx, o *post.Office, id int64, answer Answer) error {
 	return nil
 }
 
+// Finish settles a turn without a model, together with its last write.
+func Finish(tx *store.Tx, id int64, last func(*store.Tx) error) error {
+	turn, ok := tx.RunningTurn(id)
+	if !ok {
+		return nil
+	}
+	err := last(tx)
+	work.Finish(tx, turn)
+	return err
+}
+
 // Again settles a turn that has done one step of its request, and sends nothing. The next step waits for a turn like any mail.
 func Again(tx *store.Tx, id int64) {
-	if turn, ok := running(tx, id); ok {
+	if turn, ok := tx.RunningTurn(id); ok {
 		work.Again(tx, turn)
 		hostWorks(tx, turn)
 	}
@@ -51,9 +62,4 @@ func Free(tx *store.Tx, o *post.Office, turn store.Turn, why string) error {
 	err := Failure(tx, o, turn.ID, hosts.Failure{Kind: hosts.Interrupted, Message: why})
 	work.Free(tx, turn)
 	return err
-}
-
-func running(tx *store.Tx, id int64) (store.Turn, bool) {
-	turn, ok := tx.Turn(id)
-	return turn, ok && turn.State == store.TurnRunning
 }

@@ -39,8 +39,8 @@ type Branch struct {
 	// Request has work on the branch that is not reported yet, and Progress says how far that has come.
 	Request  int64
 	Progress Progress
-	// Littered is set while all that is uncommitted in the worktree is a command's, and is to be dropped.
-	Littered bool
+	// DropUncommitted is set while all that is uncommitted in the worktree is a command's, and is to be dropped.
+	DropUncommitted bool
 
 	ChangedAt time.Time
 	// UsedAt is zero while there is no worktree.
@@ -121,7 +121,7 @@ func (b *Branch) columns() []column {
 		{"name", &b.Name}, {"made", &b.Made}, {"source", &b.Source}, {"state", &b.State}, {"commit_id", &b.Commit},
 		{"files", asJSON{&b.Files}}, {"verified", asJSON{&b.Verified}}, {"on_base", asJSON{&b.OnBase}},
 		{"earlier", asJSON{&b.Earlier}}, {"aside", asJSON{&b.Aside}}, {"request", &b.Request}, {"progress", asJSON{&b.Progress}},
-		{"littered", &b.Littered}, {"changed_at", &b.ChangedAt}, {"used_at", &b.UsedAt}, {"retry_at", &b.RetryAt},
+		{"littered", &b.DropUncommitted}, {"changed_at", &b.ChangedAt}, {"used_at", &b.UsedAt}, {"retry_at", &b.RetryAt},
 	}
 }
 

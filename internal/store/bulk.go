@@ -30,9 +30,8 @@ func (s *Store) Stage(ctx context.Context, data []byte) (done func()) {
 		return func() {}
 	}
 	var id int64
-	err := s.Write(ctx, func(tx *Tx) error {
+	err := s.Apply(ctx, func(tx *Tx) {
 		id = tx.engine.insert(tx, "INSERT INTO bulks (staged_until) VALUES ($1)", []any{tx.now.Add(stagingTime)})
-		return nil
 	})
 	if err != nil {
 		return func() {}
@@ -54,10 +53,7 @@ func (s *Store) Stage(ctx context.Context, data []byte) (done func()) {
 }
 
 func (s *Store) exec(ctx context.Context, query string, args ...any) error {
-	return s.Write(ctx, func(tx *Tx) error {
-		tx.exec(query, args...)
-		return nil
-	})
+	return s.Apply(ctx, func(tx *Tx) { tx.exec(query, args...) })
 }
 
 // endOf gives the bulk that a mail's bytes end in, and its size. Both are 0 if there is none.
@@ -111,16 +107,14 @@ func (s *Store) LoadRaw(ctx context.Context, m Mail) (raw []byte, done func(), e
 const unusedBulks = "SELECT id FROM bulks WHERE staged_until <= $1 AND NOT EXISTS (SELECT 1 FROM body_bulks WHERE bulk = bulks.id)"
 
 // deleteBulk deletes a bulk that no mail has, a few pieces to a write.
-func (s *Store) deleteBulk(ctx context.Context, id int64) (err error) {
-	for more := true; more && err == nil; {
-		err = s.Write(ctx, func(tx *Tx) error {
-			more = value[int64](tx, unusedBulks+" AND id = $2", tx.now, id) != 0
-			if more && tx.exec("DELETE FROM pieces WHERE bulk = $1 AND number IN (SELECT number FROM pieces WHERE bulk = $1 LIMIT 4)", id) == 0 {
-				tx.exec("DELETE FROM bulks WHERE id = $1", id)
-			}
-			return nil
-		})
-	}
+func (s *Store) deleteBulk(ctx context.Context, id int64) error {
+	_, err := s.Repeat(ctx, func(tx *Tx) bool {
+		unused := value[int64](tx, unusedBulks+" AND id = $2", tx.now, id) != 0
+		if unused && tx.exec("DELETE FROM pieces WHERE bulk = $1 AND number IN (SELECT number FROM pieces WHERE bulk = $1 LIMIT 4)", id) == 0 {
+			tx.exec("DELETE FROM bulks WHERE id = $1", id)
+		}
+		return unused
+	})
 	return err
 }
 

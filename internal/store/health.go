@@ -71,10 +71,9 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 	if !h.failed.Swap(false) && time.Since(h.checked) < checkEvery {
 		return nil
 	}
-	err := s.Write(ctx, func(tx *Tx) error {
+	err := s.Apply(ctx, func(tx *Tx) {
 		tx.SetSetting("check", "")
 		tx.exec("DELETE FROM settings WHERE name = 'check'")
-		return nil
 	})
 	if h.checked = (time.Time{}); err == nil {
 		h.checked = time.Now()

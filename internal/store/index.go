@@ -155,10 +155,7 @@ func (s *Store) FillIndex(ctx context.Context) error {
 // settledMail gives an id below which no more mail can be committed. Mails are not
 // committed in the order of their ids, but no other write is under way during a Write.
 func (s *Store) settledMail(ctx context.Context) (id int64, err error) {
-	err = s.Write(ctx, func(tx *Tx) error {
-		id = tx.lastMail()
-		return nil
-	})
+	err = s.Apply(ctx, func(tx *Tx) { id = tx.lastMail() })
 	return id, err
 }
 

@@ -40,7 +40,7 @@ func (s *Store) emptyRefused(ctx context.Context) error {
 	}
 	raw := []byte("\r\n" + emptied + "\r\n")
 	for batch := range slices.Chunk(decided, 20) {
-		err := s.Write(ctx, func(tx *Tx) error {
+		err := s.Apply(ctx, func(tx *Tx) {
 			for _, mail := range batch {
 				if tx.exec("DELETE FROM quota_mails WHERE mail = $1 AND NOT "+stillHeld, mail) == 1 &&
 					tx.exec("UPDATE mails SET size = $1 WHERE id = $2 AND NOT accepted", len(raw), mail) == 1 {
@@ -48,7 +48,6 @@ func (s *Store) emptyRefused(ctx context.Context) error {
 					tx.addBody(mail, raw, "")
 				}
 			}
-			return nil
 		})
 		if err != nil {
 			return err

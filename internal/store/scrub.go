@@ -36,18 +36,14 @@ func (s *Store) Scrub(ctx context.Context) error {
 // mergeIndex makes the search index drop the terms of deleted mail. A negative count
 // of pages begins to merge all of it, and a step that has done any work changes two rows.
 func (s *Store) mergeIndex(ctx context.Context) error {
-	for pages, more := -50, true; more; pages = 50 {
-		err := s.Write(ctx, func(tx *Tx) error {
-			before := value[int64](tx, "SELECT total_changes()")
-			tx.exec("INSERT INTO search_index (search_index, rank) VALUES ('merge', $1)", pages)
-			more = value[int64](tx, "SELECT total_changes()") >= before+2
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	pages := -50
+	_, err := s.Repeat(ctx, func(tx *Tx) bool {
+		before := value[int64](tx, "SELECT total_changes()")
+		tx.exec("INSERT INTO search_index (search_index, rank) VALUES ('merge', $1)", pages)
+		pages = 50
+		return value[int64](tx, "SELECT total_changes()") >= before+2
+	})
+	return err
 }
 
 // clearGaps zeroes the unused middle of each page. When SQLite moves a row to
@@ -56,7 +52,7 @@ func (s *Store) clearGaps(ctx context.Context) (err error) {
 	// Past this many pages, the number that begins an overflow page could pass for a b-tree's header.
 	const mostPages, pagesPerWrite = 1 << 25, 256
 	for next, last := int64(2), int64(2); next <= last && err == nil; {
-		err = s.Write(ctx, func(tx *Tx) error {
+		err = s.Apply(ctx, func(tx *Tx) {
 			if last = value[int64](tx, "PRAGMA page_count"); last >= mostPages {
 				last = 0
 			}
@@ -67,7 +63,6 @@ func (s *Store) clearGaps(ctx context.Context) (err error) {
 					tx.exec("UPDATE sqlite_dbpage SET data = $2 WHERE pgno = $1", next, page)
 				}
 			}
-			return nil
 		})
 	}
 	return err

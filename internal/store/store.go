@@ -203,6 +203,22 @@ func Get[T any](ctx context.Context, s *Store, fn func(*Tx) T) (T, error) {
 	return found, err
 }
 
+// Apply is Write for a function that has no error of its own.
+func (s *Store) Apply(ctx context.Context, fn func(*Tx)) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		fn(tx)
+		return nil
+	})
+}
+
+// Repeat gives each step a write of its own for as long as it returns true, and reports whether any did.
+func (s *Store) Repeat(ctx context.Context, step func(*Tx) bool) (did bool, err error) {
+	for more := true; more && err == nil; did = did || more {
+		err = s.Apply(ctx, func(tx *Tx) { more = step(tx) })
+	}
+	return did, err
+}
+
 // borrow runs fn in one transaction on a connection from a pool.
 func (s *Store) borrow(ctx context.Context, from pool, mode mode, locks []lock, fn func(*Tx) error) error {
 	select {

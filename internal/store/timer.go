@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"agenticmail/internal/sys/wait"
 )
 
 const (
@@ -32,10 +34,7 @@ func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Tim
 		case err != nil:
 		case at.IsZero():
 			sleep(ctx, minLookPause, nil)
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
+			wait.For(ctx, changed, 0)
 		case at.After(now):
 			sleep(ctx, min(at.Sub(now), minLookPause), nil)
 			sleep(ctx, at.Sub(now)-minLookPause, changed)

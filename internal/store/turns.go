@@ -125,6 +125,12 @@ func (tx *Tx) SetTurnSession(turn int64, session string) bool {
 // Turn finds a turn by its id.
 func (tx *Tx) Turn(id int64) (Turn, bool) { return lookUp[Turn](tx, id, "WHERE id = $1") }
 
+// RunningTurn is Turn, and reports false for one that has ended.
+func (tx *Tx) RunningTurn(id int64) (Turn, bool) {
+	t, _ := tx.Turn(id)
+	return t, t.State == TurnRunning
+}
+
 // Turns lists an account's turns, or everyone's, newest first. A limit of 0 is none.
 func (tx *Tx) Turns(account string, limit int) []Turn {
 	return tx.SearchTurns(TurnSearch{Account: account, Window: Window{Limit: limit}})

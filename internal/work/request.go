@@ -131,9 +131,6 @@ func mailOf(tx *store.Tx, r store.Request) []store.Delivery {
 // GivenUp is why mail for a request that has ended unfinished starts no turn.
 const GivenUp = "its request was given up"
 
-// Note records that a request's asker has had a progress note.
-func Note(tx *store.Tx, request int64) { tx.MarkNoted(request) }
-
 // Detach lets a request's parent go on without its answer, which is still wanted.
 func Detach(tx *store.Tx, request int64) { tx.SetReply(request, store.ReplyWanted) }
 

@@ -10,10 +10,10 @@ import (
 // history, and gives the request that the turn now works on: the newest, into
 // which the other is merged. It reports false if the turn or the mail's request has ended.
 func Join(tx *store.Tx, turn, delivery int64) (lead store.Request, ok bool) {
-	t, _ := tx.Turn(turn)
+	t, running := tx.RunningTurn(turn)
 	d, _ := tx.Delivery(delivery)
 	joining, _ := tx.Request(d.Request)
-	if t.State != store.TurnRunning || d.Wake != store.Pending || joining.State != store.RequestQueued {
+	if !running || d.Wake != store.Pending || joining.State != store.RequestQueued {
 		return store.Request{}, false
 	}
 	d.Turn = turn

@@ -47,7 +47,7 @@ func Again(tx *store.Tx, turn store.Turn) {
 		}
 	}
 	apply(tx, turn.Request, requeue, 0)
-	Note(tx, turn.Request) // the work has begun, so a wait between its turns is no news
+	tx.MarkNoted(turn.Request) // the work has begun, so a wait between its turns is no news
 }
 
 // Requeue ends a turn whose mail is to run again. mail is all that the turn has

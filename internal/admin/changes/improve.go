@@ -57,7 +57,7 @@ func Improve(ctx context.Context, a *admin.Admin, in NewImprovement) (mails.Sent
 	}
 	d := email.Draft{Subject: post.SubjectOf(in.Goal), Text: in.Goal}
 	line, _ := email.ReadCommand("", in.Goal)
-	if slices.ContainsFunc(a.Office.Commands(), func(c post.Command) bool { return c.Name == line.Name }) {
+	if slices.ContainsFunc(a.Office.Commands, func(c post.Command) bool { return c.Name == line.Name }) {
 		return mails.Sent{}, errors.New("the goal would be taken for a command by mail: begin it with other words")
 	}
 	done, err := post.Prepare(ctx, a.Store, &d)

@@ -27,7 +27,7 @@ func (t *Turn) SetAside(ctx context.Context, cause error) string {
 		return t.notSetAside(t.Request, cause)
 	}
 	var kept string
-	err := acquire(ctx, t.guard)
+	err := t.lock(ctx)
 	if err == nil {
 		kept, err = t.setAside(ctx)
 	}
@@ -144,7 +144,7 @@ func (t *Turn) removeIdle(ctx context.Context) error {
 	if err := removeWorktree(ctx, t.tree, *b); err != nil {
 		return err
 	}
-	b.UsedAt, b.Littered = time.Time{}, false
+	b.UsedAt, b.DropUncommitted = time.Time{}, false
 	tip, err := t.repo.Branch(ctx, b.Name)
 	if err != nil || t.findBase(ctx) != nil || tip == "" && b.State == store.BranchOpen {
 		return err
@@ -168,7 +168,7 @@ func (t *Turn) removeIdle(ctx context.Context) error {
 
 // removeWorktree keeps whatever is uncommitted on a side branch.
 func removeWorktree(ctx context.Context, tree workspace.Worktree, b store.Branch) error {
-	if !b.Littered {
+	if !b.DropUncommitted {
 		_, err := tree.SetAside(ctx, workspace.Message{Text: "Keep the edits in a worktree that was removed"})
 		if err != nil && !errors.Is(err, workspace.ErrBranchGone) {
 			return err

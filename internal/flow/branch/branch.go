@@ -87,6 +87,8 @@ type Turn struct {
 	tree   workspace.Worktree
 	// base is the base branch's commit, and head the branch's own.
 	base, head string
+	// source is zero unless Open has found other work to start from.
+	source source
 	// guard is held except while the model runs. Only then may a helper's turn use the worktree.
 	guard *flock.Flock
 
@@ -117,8 +119,21 @@ func acquire(ctx context.Context, lock *flock.Flock) error {
 	return err
 }
 
+// lock takes the worktree for the daemon.
+func (t *Turn) lock(ctx context.Context) error { return acquire(ctx, t.guard) }
+
 // Close lets go of the worktree.
 func (t *Turn) Close() { t.guard.Close() }
+
+// inOrder runs some steps, up to the first that fails.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // load reads the branch of the turn's thread.
 func (t *Turn) load(ctx context.Context) error {

@@ -9,15 +9,8 @@ import (
 // Enter makes the worktree ready for a person, and leaves any unfinished work in it as it is.
 func (t *Turn) Enter(ctx context.Context) (Briefing, error) {
 	defer t.Close()
-	for _, step := range []func(context.Context) error{
-		t.load, t.openRepo, t.findBase,
-		func(ctx context.Context) error { return acquire(ctx, t.guard) },
-		func(ctx context.Context) error { return t.openWorktree(ctx, source{}) },
-		t.setUp,
-	} {
-		if err := step(ctx); err != nil {
-			return Briefing{}, err
-		}
+	if err := inOrder(ctx, t.load, t.openRepo, t.findBase, t.lock, t.openWorktree, t.setUp); err != nil {
+		return Briefing{}, err
 	}
 	return Briefing{GitDirs: t.tree.GitDirs()}, t.save()
 }
@@ -28,7 +21,7 @@ func (t *Turn) Leave(ctx context.Context) error {
 	if b := t.branch; b.Request != 0 && b.Progress.Stage != store.Awaiting && b.Progress.Stage != store.BetweenAttempts {
 		return nil
 	}
-	if err := acquire(ctx, t.guard); err != nil {
+	if err := t.lock(ctx); err != nil {
 		return err
 	}
 	_, err := t.tree.Commit(ctx, t.message("Keep the changes made at a terminal"))

@@ -19,10 +19,9 @@ type source struct {
 	follow string
 }
 
-// findSource gives the work of the agent that has asked for this turn or, if a
-// person has, of the agent that was in the thread before. It is zero if there is none.
-func (t *Turn) findSource(ctx context.Context) (source, error) {
-	var from source
+// findSource finds the work of the agent that has asked for this turn or, if a
+// person has, of the agent that was in the thread before.
+func (t *Turn) findSource(ctx context.Context) error {
 	var asker store.Branch
 	err := t.Store.Read(ctx, func(tx *store.Tx) error {
 		if asker = t.askerBranch(tx); asker.Made {
@@ -31,20 +30,20 @@ func (t *Turn) findSource(ctx context.Context) (source, error) {
 		for _, other := range tx.Changes(store.ChangeSearch{Thread: t.branch.Thread}) {
 			followed := !t.branch.Made || other.Lane == t.branch.Source
 			if followed && other.Lane != t.branch.Lane && other.Repo == t.branch.Repo && other.State == store.BranchOpen {
-				from = source{other.Version, other.Base, other.Lane}
+				t.source = source{other.Version, other.Base, other.Lane}
 				break
 			}
 		}
 		return nil
 	})
 	if err != nil || !asker.Made {
-		return from, err
+		return err
 	}
-	from = source{Version: asker.Version, base: asker.Base}
+	t.source = source{Version: asker.Version, base: asker.Base}
 	if err = t.useWorktreeOf(ctx, asker, func(workspace.Worktree) error { return nil }); err == nil || errors.Is(err, workspace.ErrMarkers) {
-		from.Commit, err = t.repo.Branch(ctx, asker.Name)
+		t.source.Commit, err = t.repo.Branch(ctx, asker.Name)
 	}
-	return from, err
+	return err
 }
 
 // askerBranch gives the branch of the agent that made the turn's request, if it is in the same repository.
@@ -61,7 +60,7 @@ func (t *Turn) askerBranch(tx *store.Tx) store.Branch {
 func (t *Turn) useWorktreeOf(ctx context.Context, other store.Branch, fn func(workspace.Worktree) error) error {
 	editing := func(tx *store.Tx) bool {
 		other, _ = tx.Branch(other.Lane)
-		return other.Request != 0 && other.Progress.Stage == store.Editing && !other.Littered
+		return other.Request != 0 && other.Progress.Stage == store.Editing && !other.DropUncommitted
 	}
 	guard := guardOf(t.Home, other.Lane)
 	if err := acquire(ctx, guard); err != nil {

@@ -56,10 +56,7 @@ func (t *Turn) beginAttempt(ctx context.Context) error {
 		im.Rounds = max(im.Rounds, next)
 	}
 	if t.AttemptsLeft() {
-		if err := t.scoreBaseline(ctx); err != nil {
-			return err
-		}
-		if err := t.tree.NoteIgnored(ctx); err != nil {
+		if err := inOrder(ctx, t.scoreBaseline, t.tree.NoteIgnored); err != nil {
 			return err
 		}
 		p.Stage, p.Start = store.Attempting, t.version()
@@ -130,7 +127,7 @@ func (t *Turn) editAttempt(ctx context.Context, model Model) error {
 	if err != nil && !tooLong {
 		return err
 	}
-	if err := acquire(context.WithoutCancel(ctx), t.guard); err != nil {
+	if err := t.lock(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
 	waiting, readErr := store.Get(ctx, t.Store, func(tx *store.Tx) bool { return work.Waiting(tx, t.Request.ID) })
@@ -253,7 +250,7 @@ func (t *Turn) resetAttempt(ctx context.Context) error {
 	if err := t.tree.RemoveNewIgnored(ctx); err != nil {
 		return err
 	}
-	b.Littered, p.Stage, p.Words, p.Candidate = false, store.BetweenAttempts, "", ""
+	b.DropUncommitted, p.Stage, p.Words, p.Candidate = false, store.BetweenAttempts, "", ""
 	return t.save()
 }
 
@@ -322,7 +319,7 @@ func (t *Turn) record(ctx context.Context, a store.Attempt, best store.Version, 
 	}
 	err := next.save(func(tx *store.Tx) error {
 		// Once the turn has been stopped, the ledger has been sent.
-		if turn, _ := tx.Turn(t.Turn.ID); turn.State != store.TurnRunning {
+		if _, running := tx.RunningTurn(t.Turn.ID); !running {
 			return errLaneLost
 		}
 		if tx.SaveImprovement(&next.improvement); stored != "" {

@@ -23,7 +23,7 @@ func (t *Turn) land(ctx context.Context) (reply, error) {
 	} else if merged {
 		return t.landed(ctx, "already merged")
 	}
-	if err := t.openWorktree(ctx, source{}); err != nil {
+	if err := t.openWorktree(ctx); err != nil {
 		return reply{}, err
 	}
 	// The verification must see the commit alone, and what it leaves is dropped.
@@ -75,10 +75,7 @@ func (t *Turn) tryLanding(ctx context.Context) (reply, error) {
 			then:  func(tx *store.Tx) error { return t.Office.HandOver(tx, t.Request, base, request) },
 		}, nil
 	}
-	if err := t.verify(ctx); err != nil {
-		return reply{}, err
-	}
-	if err := t.dropLeftovers(ctx); err != nil {
+	if err := inOrder(ctx, t.verify, t.dropLeftovers); err != nil {
 		return reply{}, err
 	}
 	if t.failed() {

@@ -24,33 +24,8 @@ type Briefing struct {
 
 // Open makes the worktree ready for the model.
 func (t *Turn) Open(ctx context.Context) (Briefing, error) {
-	if err := t.load(ctx); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.openRepo(ctx); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.findBase(ctx); err != nil {
-		return Briefing{}, err
-	}
-	// Before our own guard is taken, or two agents that ask each other could wait for ever.
-	from, err := t.findSource(ctx)
-	if err != nil {
-		return Briefing{}, err
-	}
-	if err := acquire(ctx, t.guard); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.clearOtherWork(ctx); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.openWorktree(ctx, from); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.setUp(ctx); err != nil {
-		return Briefing{}, err
-	}
-	if err := t.begin(ctx, from); err != nil {
+	// The source is found before our own lock is taken, or two agents that ask each other could wait for ever.
+	if err := inOrder(ctx, t.load, t.openRepo, t.findBase, t.findSource, t.lock, t.clearOtherWork, t.openWorktree, t.setUp, t.begin); err != nil {
 		return Briefing{}, err
 	}
 	state := struct {
@@ -94,13 +69,13 @@ func (t *Turn) unreported(ctx context.Context) (store.Request, error) {
 }
 
 // openWorktree makes the branch and the worktree, where they are missing.
-func (t *Turn) openWorktree(ctx context.Context, from source) (err error) {
+func (t *Turn) openWorktree(ctx context.Context) (err error) {
 	b, start := &t.branch, ""
 	if !b.Made {
-		if start = from.Commit; start == "" {
+		if start = t.source.Commit; start == "" {
 			start = t.base
 		} else {
-			b.Base, b.Source = from.base, from.follow
+			b.Base, b.Source = t.source.base, t.source.follow
 		}
 		if err := t.chooseName(ctx); err != nil {
 			return err
@@ -147,13 +122,13 @@ func (t *Turn) subject(ctx context.Context) (string, error) {
 }
 
 // begin brings the branch up to date, and stores that the request's work has begun.
-func (t *Turn) begin(ctx context.Context, from source) error {
+func (t *Turn) begin(ctx context.Context) error {
 	if t.improving {
 		return t.beginAttempt(ctx)
 	}
 	b := &t.branch
 	if b.Request == 0 {
-		if err := t.catchUp(ctx, from); err != nil {
+		if err := t.catchUp(ctx); err != nil {
 			return err
 		}
 		b.Progress = store.Progress{Start: t.version()}
@@ -181,8 +156,8 @@ func (t *Turn) mailIDs() (ids []int64) {
 
 // catchUp merges what a turn starts from and is no part of its own change: the
 // work that it is asked about or, once all its work has been merged, the base.
-func (t *Turn) catchUp(ctx context.Context, from source) error {
-	b, commit := &t.branch, from.Commit
+func (t *Turn) catchUp(ctx context.Context) error {
+	b, commit := &t.branch, t.source.Commit
 	if commit == "" && b.State == store.BranchMerged {
 		commit = t.base
 	}
@@ -196,8 +171,8 @@ func (t *Turn) catchUp(ctx context.Context, from source) error {
 	if reported {
 		b.Commit = t.head
 	}
-	if from.Verified.Commit == t.head {
-		b.Verified = from.Verified
+	if t.source.Verified.Commit == t.head {
+		b.Verified = t.source.Verified
 	}
 	return nil
 }

@@ -10,8 +10,9 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/email"
+	"agenticmail/internal/post"
+	"agenticmail/internal/settle"
 	"agenticmail/internal/store"
-	"agenticmail/internal/work"
 	"agenticmail/internal/workspace"
 )
 
@@ -28,7 +29,7 @@ type reply struct {
 // Serve runs a turn without a model, and gives the write that ends it. If the
 // turn was interrupted that is nil, and its command is to run again.
 func (t *Turn) Serve(ctx context.Context) func(*store.Tx) error {
-	err := errors.Join(t.load(ctx), acquire(ctx, t.guard))
+	err := errors.Join(t.load(ctx), t.lock(ctx))
 	if t.Request.ID == 0 {
 		if err != nil || t.upkeep(ctx) != nil {
 			return nil
@@ -59,23 +60,13 @@ func (t *Turn) finish(last func(*store.Tx) error) func(*store.Tx) error {
 		if t.holdsLane(tx) {
 			tx.SaveBranch(&t.branch)
 		}
-		turn, _ := tx.Turn(t.Turn.ID)
-		if turn.State != store.TurnRunning {
-			return nil
-		}
-		err := last(tx)
-		work.Finish(tx, turn)
-		return err
+		return settle.Finish(tx, t.Turn.ID, last)
 	}
 }
 
 // answer renders a reply, and gives the write that sends it.
 func (t *Turn) answer(ctx context.Context, r reply) func(*store.Tx) error {
-	line, err := store.Get(ctx, t.Store, func(tx *store.Tx) email.Command {
-		line, _ := email.ReadCommand("", tx.Text(t.Request.Mail))
-		return line
-	})
-	if err == nil && line.Rest != "" {
+	if rest, err := store.Get(ctx, t.Store, func(tx *store.Tx) bool { return post.HasRest(tx, t.Request) }); err == nil && rest {
 		r.words += "\n\n" + text("rest ignored", t.Account.Name)
 	}
 	d, outcome := email.Draft{Text: mark + r.words}, store.GaveUp
@@ -196,7 +187,7 @@ func (t *Turn) undo(ctx context.Context) (reply, error) {
 		return reply{words: text("nothing to undo", nil)}, nil
 	}
 	from, to := b.Commit, b.Earlier[len(b.Earlier)-1]
-	if err := t.openWorktree(ctx, source{}); err != nil {
+	if err := t.openWorktree(ctx); err != nil {
 		return reply{}, err
 	}
 	if err := t.tree.Rewind(ctx, from, to.Commit); err != nil {
@@ -221,7 +212,7 @@ func (t *Turn) discard(ctx context.Context) (reply, error) {
 	if b.State != store.BranchMerged {
 		b.State = store.BranchDiscarded
 	}
-	b.Made, b.Littered, b.Source, b.Earlier, b.Request, b.Progress = false, false, "", nil, 0, store.Progress{}
+	b.Made, b.DropUncommitted, b.Source, b.Earlier, b.Request, b.Progress = false, false, "", nil, 0, store.Progress{}
 	b.UsedAt, b.ChangedAt = time.Time{}, time.Now()
 	return reply{done: true, words: text("discarded", b)}, nil
 }

@@ -22,11 +22,7 @@ func (t *Turn) Keep(ctx context.Context) {
 		return // an attempt without a score is not kept, and upkeep resets it
 	}
 	t.branch.Progress.Words = "Keep the work of a turn that reached a limit"
-	err := acquire(ctx, t.guard)
-	if err == nil {
-		err = t.commit(ctx)
-	}
-	if err != nil {
+	if err := inOrder(ctx, t.lock, t.commit); err != nil {
 		slog.Error("cannot commit the edits of a turn that was stopped", "lane", t.branch.Lane, "error", err)
 	} else if t.conflicts == "" {
 		t.branch.Request, t.branch.Progress = 0, store.Progress{}

@@ -29,10 +29,7 @@ func (t *Turn) setUp(ctx context.Context) error {
 	case !run.Passed:
 		return errors.New(text("setup failed", run))
 	}
-	if err := t.tree.FinishSetup(ctx); err != nil {
-		return err
-	}
-	return t.dropLeftovers(ctx)
+	return inOrder(ctx, t.tree.FinishSetup, t.dropLeftovers)
 }
 
 // verification gives the branch's, if it is of the current commit and command.
@@ -100,19 +97,19 @@ func (t *Turn) verifyBase(ctx context.Context) error {
 
 // expectLeftovers stores that whatever is uncommitted from now on is not the agent's work.
 func (t *Turn) expectLeftovers() error {
-	t.branch.Littered = true
+	t.branch.DropUncommitted = true
 	return t.save()
 }
 
 // dropLeftovers restores the worktree, if expectLeftovers has been called.
 func (t *Turn) dropLeftovers(ctx context.Context) error {
-	if !t.branch.Littered {
+	if !t.branch.DropUncommitted {
 		return nil
 	}
 	if err := t.tree.Restore(ctx); err != nil {
 		return err
 	}
-	t.branch.Littered = false
+	t.branch.DropUncommitted = false
 	return t.save()
 }
 

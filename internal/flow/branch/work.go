@@ -60,7 +60,7 @@ func (t *Turn) edit(ctx context.Context, model Model) error {
 		}
 		words = cmp.Or(noted, p.Words, words)
 	}
-	if err := acquire(context.WithoutCancel(ctx), t.guard); err != nil {
+	if err := t.lock(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
 	p.Stage, p.Words = store.Checking, words

@@ -44,5 +44,5 @@ func help(tx *store.Tx, o *post.Office, r store.Request) error {
 	return o.Answer(tx, r, store.Answered, text("help", struct {
 		Commands []post.Command
 		Admins   post.Right
-	}{o.Commands(), post.Admins}))
+	}{o.Commands, post.Admins}))
 }

@@ -68,7 +68,7 @@ func (s reporter) status(tx *store.Tx, o *post.Office, command store.Request) er
 	all := slices.DeleteFunc(tx.ThreadWork(command.Thread), func(r store.Request) bool {
 		return r.Mail == command.Mail || !own(r) && (!details || !tx.Sees(command.Viewer(), r.Thread))
 	})
-	q, out := settle.ReadQueue(tx, s.config.Get(), s.shared), report{More: max(0, len(all)-maxListed), Ignored: hasRest(tx, command)}
+	q, out := settle.ReadQueue(tx, s.config.Get(), s.shared), report{More: max(0, len(all)-maxListed), Ignored: post.HasRest(tx, command)}
 	for _, r := range all[:len(all)-out.More] {
 		out.Work = append(out.Work, describe(q, r, details && own(r)))
 	}

@@ -3,7 +3,6 @@ package command
 import (
 	"slices"
 
-	"agenticmail/internal/email"
 	"agenticmail/internal/flow/branch"
 	"agenticmail/internal/post"
 	"agenticmail/internal/store"
@@ -32,11 +31,11 @@ func stop(tx *store.Tx, o *post.Office, command store.Request) error {
 		if r.Outcome() != store.StillOpen || !improves && !waitsElsewhere(tx, r, command) {
 			continue
 		}
-		if improves && r.AnswerTo == command.AnswerTo && !hasRest(tx, command) {
+		if improves && r.AnswerTo == command.AnswerTo && !post.HasRest(tx, command) {
 			improvement = im // its ledger is the command's answer
 			continue
 		}
-		if err := o.AbandonAfter(tx, r, store.Cancelled, post.Cause{Turn: turns[r.ID], By: command.Asker}); err != nil {
+		if err := o.Abandon(tx, r, store.Cancelled, post.Cause{Turn: turns[r.ID], By: command.Asker}); err != nil {
 			return err
 		}
 	}
@@ -49,7 +48,7 @@ func stop(tx *store.Tx, o *post.Office, command store.Request) error {
 	words := text("stopped", struct {
 		Agents, Commands   []string
 		OnBranch, PassedOn bool
-	}{slices.Compact(agents), commands, onBranch, hasRest(tx, command)})
+	}{slices.Compact(agents), commands, onBranch, post.HasRest(tx, command)})
 	var err error
 	if improvement.Lane != "" {
 		err = branch.AnswerStop(tx, o, improvement, command)
@@ -88,16 +87,11 @@ func newSession(tx *store.Tx, o *post.Office, command store.Request) error {
 
 // conclude answers a command. Any text below it becomes the agent's next request.
 func conclude(tx *store.Tx, o *post.Office, command store.Request, words string) error {
-	if !hasRest(tx, command) {
+	if !post.HasRest(tx, command) {
 		return o.Answer(tx, command, store.Answered, words)
 	}
 	if err := o.Note(tx, command, words+"\n\n"+text("passed on", command)); err != nil {
 		return err
 	}
 	return o.PassOn(tx, command)
-}
-
-func hasRest(tx *store.Tx, command store.Request) bool {
-	line, _ := email.ReadCommand("", tx.Text(command.Mail))
-	return line.Rest != ""
 }

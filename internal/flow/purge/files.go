@@ -32,11 +32,10 @@ func (p *Purger) deleteFiles(ctx context.Context) (failure error) {
 				done = append(done, turn.ID)
 			}
 		}
-		err = p.Store.Write(ctx, func(tx *store.Tx) error {
+		err = p.Store.Apply(ctx, func(tx *store.Tx) {
 			for _, turn := range done {
 				tx.MarkFilesPurged(turn)
 			}
-			return nil
 		})
 		if err != nil {
 			return err

@@ -33,11 +33,10 @@ type Purger struct {
 // Mark has mail deleted, each as soon as its thread is at rest.
 func (p *Purger) Mark(ctx context.Context, mails []store.Purgeable) error {
 	for some := range slices.Chunk(mails, marksPerWrite) {
-		err := p.Store.Write(ctx, func(tx *store.Tx) error {
+		err := p.Store.Apply(ctx, func(tx *store.Tx) {
 			for _, m := range some {
 				tx.MarkForPurge(m.Mail)
 			}
-			return nil
 		})
 		if err != nil {
 			return err
@@ -69,7 +68,7 @@ func (p *Purger) sweep(ctx context.Context) (store.Leftovers, error) {
 		return left, err
 	}
 	err = errors.Join(p.eraseMail(ctx), p.deleteFiles(ctx))
-	_, lanesErr := p.repeat(ctx, (*store.Tx).DeletePurgedLanes)
+	_, lanesErr := p.Store.Repeat(ctx, (*store.Tx).DeletePurgedLanes)
 	left, countErr := store.Get(ctx, p.Store, (*store.Tx).Leftovers)
 	return left, errors.Join(err, lanesErr, countErr)
 }
@@ -90,23 +89,12 @@ func (p *Purger) eraseMail(ctx context.Context) error {
 			from, erased = 0, false
 			continue
 		}
-		some, err := p.repeat(ctx, func(tx *store.Tx) bool { return tx.EraseSome(thread) })
+		some, err := p.Store.Repeat(ctx, func(tx *store.Tx) bool { return tx.EraseSome(thread) })
 		if err != nil {
 			return err
 		}
 		from, erased = thread+1, erased || some
 	}
-}
-
-// repeat gives each step a write of its own until one finds nothing to do, and reports whether any did.
-func (p *Purger) repeat(ctx context.Context, step func(*store.Tx) bool) (did bool, err error) {
-	for more := true; more && err == nil; did = did || more {
-		err = p.Store.Write(ctx, func(tx *store.Tx) error {
-			more = step(tx)
-			return nil
-		})
-	}
-	return did, err
 }
 
 // Run applies keep_mail, and finishes what any node has begun, until ctx ends.

@@ -30,7 +30,7 @@ func Begin(tx *store.Tx, o *post.Office, s *store.Schedule) error {
 }
 
 func send(tx *store.Tx, o *post.Office, s *store.Schedule, d email.Draft) error {
-	receipt, err := o.SendStanding(tx, s.Account, s.Deliver, d)
+	receipt, err := o.SendStanding(tx, s.Account, s.Deliver, "", d)
 	if err == nil {
 		s.LastAt, s.Request, s.Skipped = tx.Now(), receipt.Deliveries[0].Request, ""
 	}

@@ -25,8 +25,6 @@ const (
 	// quotedRoom is shared by a run's events. Each is given framing bytes less, for the lines around it.
 	quotedRoom = 23 << 10
 	framing    = 100
-	// maxFiles leaves parts for the text and its HTML.
-	maxFiles = email.MaxParts - 4
 )
 
 // quoted is an event as a run's mail shows it.
@@ -49,7 +47,7 @@ func draft(t store.Trigger, events []store.TriggerEvent) (d email.Draft, carried
 		if err := json.Unmarshal(e.Content, &c); err != nil {
 			return d, 0, fmt.Errorf("a stored event cannot be read: %w", err)
 		}
-		if len(files)+len(c.Files) >= maxFiles {
+		if len(files)+len(c.Files) >= post.MaxFiles {
 			break
 		}
 		q := quoted{Number: i + 1, At: e.TakenAt.UTC().Format(time.RFC3339)}

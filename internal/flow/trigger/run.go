@@ -66,7 +66,7 @@ func runNext(ctx context.Context, s *store.Store, o *post.Office) error {
 
 // send posts a run's mail, which carries the events up to an id.
 func send(tx *store.Tx, o *post.Office, t store.Trigger, d email.Draft, last int64) error {
-	receipt, err := o.SendTriggered(tx, t, d)
+	receipt, err := o.SendStanding(tx, t.Account, t.Deliver, t.Name, d)
 	if err != nil {
 		return err
 	}

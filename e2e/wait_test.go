@@ -22,6 +22,24 @@ func TestWaitingForAnAnswerToSomeoneElseLeavesTheOperatorsMailUnread(t *testing.
 	wantEqual(t, "whether the operator's mail is read", unrelated.Seen, false)
 }
 
+func TestWaitingGivesNoHintThatPointsIntoTheWrongInbox(t *testing.T) {
+	r := start(t, rig.Options{StandIn: true, Script: func(req model.Request) model.Reply {
+		if asks(req, "assistant") {
+			return model.Steps(model.Shell("cd .agenticmail/*/outbox && echo 1 >report.txt"), model.Say("ok"))(req)
+		}
+		return model.Steps(model.Tool("ask_sender", toolArgs{"question": "Where?"}), model.Say("NO_REPLY"))(req)
+	}})
+	r.Agent("lyra", "codex")
+	r.Run("account", "add", "ada", "--human")
+	run := func(agent string) string {
+		r.Run("schedule", "add", agent, "--cron", "0 9 29 2 *", "--to", agent, "--deliver", "ada", "Report.")
+		return r.Try("schedule", "run", agent, "--wait").Stderr
+	}
+
+	wantContains(t, "the hint for a file", run("assistant"), "report.txt (`agenticmail read 1 --account ada --save DIR`)")
+	wantContains(t, "the hint for a question", run("lyra"), "lyra waits for a reply from ada@localhost")
+}
+
 func TestWaitingForSeveralAgentsReportsEachFailureAndQuestion(t *testing.T) {
 	r := start(t, rig.Options{StandIn: true, Script: func(req model.Request) model.Reply {
 		if asks(req, "assistant") {

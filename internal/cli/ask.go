@@ -177,7 +177,7 @@ func (a *app) awaitJob(ctx context.Context, job jobs.Job, use func(jobs.Job, tur
 	}
 
 	if last.Question != nil {
-		return a.presentQuestion(last, jobResult{Job: job, Question: last.Text}, "agenticmail ask --resume "+job.ID+" TEXT")
+		return a.presentQuestion(last, jobResult{Job: job, Question: last.Text}, "your reply: `agenticmail ask --resume "+job.ID+" TEXT`")
 	}
 
 	if job = a.collect(ctx, job, last); last.Outcome.Succeeded() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -77,8 +78,11 @@ func (a *app) awaitAnswers(ctx context.Context, sent mails.Sent) error {
 		if err != nil {
 			return err
 		}
-		if last.Question != nil {
-			reply := fmt.Sprintf("agenticmail send %s TEXT --reply %d --wait", d.Account, last.Question.UID)
+		if question := last.Question; question != nil {
+			reply := "a reply from " + strings.Join(question.To, ", ")
+			if question.Account == store.Operator { // --reply takes a uid in that inbox alone
+				reply = fmt.Sprintf("your reply: `agenticmail send %s TEXT --reply %d --wait`", d.Account, question.UID)
+			}
 			failed = errors.Join(failed, a.presentQuestion(last, last, reply))
 			continue
 		}
@@ -104,12 +108,12 @@ func (a *app) markRead(ctx context.Context, answer *mails.Mail) {
 	}
 }
 
-// presentQuestion prints an agent's question, or result as JSON, and says how to reply.
+// presentQuestion prints an agent's question, or result as JSON, and says what reply it waits for.
 func (a *app) presentQuestion(question turns.Update, result any, reply string) error {
 	if err := a.present(result, func() { a.say("%s", term.Clean(question.Text)) }); err != nil {
 		return err
 	}
-	return exit{exitQuestion, fmt.Errorf("%s waits for your reply: `%s`", question.Account, reply)}
+	return exit{exitQuestion, fmt.Errorf("%s waits for %s", question.Account, reply)}
 }
 
 func (a *app) printAnswer(last turns.Update, named bool) {
@@ -122,6 +126,18 @@ func (a *app) printAnswer(last turns.Update, named bool) {
 	}
 	a.say("%s", term.Clean(last.Text))
 	for _, file := range last.Answer.Attachments {
-		fmt.Fprintf(os.Stderr, "Attached: %s (`agenticmail read %d --save DIR`)\n", line(file.Name), last.Answer.UID)
+		fmt.Fprintf(os.Stderr, "Attached: %s%s\n", line(file.Name), saveHint(last.Answer))
+	}
+}
+
+// saveHint names the command that saves a mail's files. Mail to an outside address is in no inbox, and has none.
+func saveHint(m *mails.Mail) string {
+	switch m.Account {
+	case "":
+		return ""
+	case store.Operator:
+		return fmt.Sprintf(" (`agenticmail read %d --save DIR`)", m.UID)
+	default:
+		return fmt.Sprintf(" (`agenticmail read %d --account %s --save DIR`)", m.UID, m.Account)
 	}
 }

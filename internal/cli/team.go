@@ -55,9 +55,9 @@ func (a *app) teamStart() *cobra.Command {
 	flags.StringArrayVar(&in.Tasks, "task", nil, "a task's `text` for the executors, in place of a lead's plan (repeatable)")
 	flags.BoolVar(&in.Plan, "plan", false, "start no task until you have approved the lead's plan")
 	flags.StringVar(&in.Verify, "verify", "", "a shell `command` that the merged work must pass; it runs the agents' code, with no sandbox unless --sandbox-verify is given")
-	flags.BoolVar(&in.SandboxVerify, "sandbox-verify", false, "run that command in a worker's sandbox")
+	flags.BoolVar(&in.SandboxVerify, "sandbox-verify", false, "run the command of --verify in a worker's sandbox")
 	flags.DurationVar(&timeout, "verify-timeout", teams.DefaultVerifyTimeout, "how long the verification may take, and the set-up")
-	flags.IntVar(in.Rounds, "rounds", teams.DefaultRounds, "how often review or verification may send the work back")
+	flags.IntVar(in.Rounds, "rounds", teams.DefaultRounds, "let review or verification send the work back up to `N` times")
 	return withTeamWait(cmd, &wait)
 }
 

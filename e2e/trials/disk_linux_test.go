@@ -77,10 +77,7 @@ func wantAnswered(t *testing.T, r *rig.Rig, ids ...string) {
 	for _, id := range ids {
 		wantEqual(t, "the answer to "+id, r.Answer("operator", id).Text, "Done.")
 	}
-	r.Settle()
-	for id, count := range answers(r) {
-		wantEqual(t, "the answers to "+id, count, 1)
-	}
+	wantNoneAnsweredTwice(t, r)
 }
 
 func heldUntil(release chan struct{}) rig.Options {

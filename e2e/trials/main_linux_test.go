@@ -106,6 +106,15 @@ func answers(r *rig.Rig) map[string]int {
 	return counts
 }
 
+// wantNoneAnsweredTwice first lets all work end, so that no second answer is still to come.
+func wantNoneAnsweredTwice(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	r.Settle()
+	for id, count := range answers(r) {
+		wantEqual(t, "the answers to "+id, count, 1)
+	}
+}
+
 // awaitPrompt waits until the model has been shown some words.
 func awaitPrompt(r *rig.Rig, words string) {
 	r.T.Helper()

@@ -117,10 +117,10 @@ func TestPromotingASynchronousStandbyLosesNothing(t *testing.T) {
 	for n := range count {
 		id := fmt.Sprint(n, "@trial")
 		wantEqual(t, "the answer", s.two.Answer("operator", id).Text, id)
-		wantEqual(t, "the answers to "+id, answers(s.one)[id], 1)
 	}
 	wantEqual(t, "the answer of the turn that ran meanwhile", s.two.Answer("operator", slow.MessageID).Text, "slow")
 	wantEqual(t, "its turns", len(s.two.Turns("other")), 1)
+	wantNoneAnsweredTwice(t, s.one)
 }
 
 func TestPromotingALaggingStandbyLosesOnlyWhatItLacks(t *testing.T) {
@@ -152,5 +152,6 @@ func TestPromotingALaggingStandbyLosesOnlyWhatItLacks(t *testing.T) {
 	wantEqual(t, "the answer after that", s.two.Ask("other", "Say again.").Text, "again")
 	s.two.Run("account", "resume", "assistant")
 	wantEqual(t, "the answer to the mail that the standby had", s.two.Answer("operator", kept.MessageID).Text, "kept")
+	wantNoneAnsweredTwice(t, s.two)
 	wantEqual(t, "the answers to the lost mail", answers(s.two)[lost.MessageID], 0)
 }

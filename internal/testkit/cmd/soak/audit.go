@@ -17,8 +17,11 @@ import (
 	"agenticmail/internal/testkit/rig"
 )
 
-// answer is one in the operator's inbox.
-type answer struct{ inReplyTo, text string }
+// answer is a mail in the operator's inbox. note is set if it closes no request.
+type answer struct {
+	inReplyTo, text string
+	note            bool
+}
 
 // isAnswer counts the daemon's word on a verdict too, which closes no request.
 func isAnswer(kind, from, inReplyTo string) bool {
@@ -31,15 +34,12 @@ func (f *figures) audit(t rig.T, c *cluster, w *workload) {
 	f.verify = c.nodes[0].Try("verify")
 	var answers []answer
 	check(t, store.ReadSnapshot(context.Background(), c.nodes[0].Store(), func(tx *store.Tx) error {
-		for _, item := range tx.Inbox(store.Search{Account: store.Operator}) {
-			if isAnswer(item.Mail.Kind, item.Mail.From, item.Mail.InReplyTo) {
-				answers = append(answers, answer{item.Mail.InReplyTo, tx.Text(item.Mail.ID)})
-			}
+		for _, item := range tx.Inbox(store.Search{Account: store.Operator, OldestFirst: true}) {
+			m := item.Mail
+			answers = append(answers, answer{m.InReplyTo, tx.Text(m.ID), !isAnswer(m.Kind, m.From, m.InReplyTo)})
 		}
-		for _, j := range w.jobs[w.plain:] {
-			if j.story.outcome == purged && len(tx.MailsByMessageID(j.messageID())) > 0 {
-				f.unpurged = append(f.unpurged, j.messageID())
-			}
+		for _, j := range w.jobs {
+			f.auditCopies(j, len(tx.MailsByMessageID(j.messageID())))
 		}
 		f.auditTurns(tx.Turns("", 0))
 		return nil
@@ -64,8 +64,29 @@ func (f *figures) audit(t rig.T, c *cluster, w *workload) {
 	}
 }
 
+// auditCopies judges how often a job's mail is stored. Two copies that one turn takes get one answer, which hides the second.
+func (f *figures) auditCopies(j *job, stored int) {
+	if j.story != nil && j.story.outcome == purged && stored > 0 {
+		f.unpurged = append(f.unpurged, j.messageID())
+	} else if stored > 1 {
+		f.storedTwice = append(f.storedTwice, j.number)
+	}
+}
+
 var named = regexp.MustCompile(`(?m)^Done: ([ \d]+)\.`)
 
+// namedIn gives the jobs that a turn says it has done. One that is steered at the last moment has two final messages.
+func namedIn(text string) (numbers []int) {
+	for _, match := range named.FindAllStringSubmatch(text, -1) {
+		for word := range strings.FieldsSeq(match[1]) {
+			n, _ := strconv.Atoi(word)
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// auditAnswers takes the operator's mail oldest first.
 func (f *figures) auditAnswers(jobs []*job, answers []answer) {
 	byID, counts := map[string]*job{}, make([]int, len(jobs))
 	for _, j := range jobs {
@@ -74,18 +95,21 @@ func (f *figures) auditAnswers(jobs []*job, answers []answer) {
 	for _, a := range answers {
 		var answered []int
 		switch j := byID[a.inReplyTo]; {
+		case a.note:
+			// The final message of a turn that ran for a closed request is a note. A job
+			// with a step may rightly have one, since what it asked for wakes it again.
+			for _, n := range namedIn(a.text) {
+				if counts[n] > 0 && jobs[n].step == nil {
+					counts[n]++
+				}
+			}
+			continue
 		case j != nil && j.stops != nil && strings.HasPrefix(a.text, "Stopped the work"):
 			answered = []int{j.number, j.stops.number}
 		case j != nil && j.byDaemon:
 			answered = []int{j.number}
 		default:
-			// A turn that is steered at the last moment has two final messages.
-			for _, match := range named.FindAllStringSubmatch(a.text, -1) {
-				for word := range strings.FieldsSeq(match[1]) {
-					n, _ := strconv.Atoi(word)
-					answered = append(answered, n)
-				}
-			}
+			answered = namedIn(a.text)
 		}
 		if slices.Sort(answered); len(answered) == 0 {
 			f.gaveUp = append(f.gaveUp, a)

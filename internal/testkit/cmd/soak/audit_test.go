@@ -33,20 +33,25 @@ func TestTheAuditFindsWhatIsWrongWithTheAnswers(t *testing.T) {
 	for _, j := range w.jobs {
 		j.acknowledged.Store(true)
 	}
-	done, stopped := answer{plain.messageID(), "Done: 0."}, answer{stop.messageID(), "Stopped the work of a."}
-	late, tooLate := answer{target.messageID(), "Done: 1."}, answer{stop.messageID(), "Nothing is running"}
+	to := func(j *job, text string) answer { return answer{inReplyTo: j.messageID(), text: text} }
+	done, stopped := to(plain, "Done: 0."), to(stop, "Stopped the work of a.")
+	late, tooLate := to(target, "Done: 1."), to(stop, "Nothing is running")
+	note := answer{plain.messageID(), "Done: 0.", true}
 	for name, c := range map[string]struct {
 		answers []answer
 		want    []string
 	}{
 		"stopped":              {[]answer{done, stopped}, nil},
 		"stopped too late":     {[]answer{done, late, tooLate}, nil},
-		"two final messages":   {[]answer{{target.messageID(), "Done: 0.\n\nDone: 0 1."}, tooLate}, nil},
+		"two final messages":   {[]answer{to(target, "Done: 0.\n\nDone: 0 1."), tooLate}, nil},
 		"no answer":            {[]answer{stopped}, []string{"Acknowledged mails lost"}},
 		"stopped in silence":   {[]answer{done, tooLate}, []string{"Acknowledged mails lost"}},
 		"answered twice":       {[]answer{done, done, stopped}, []string{"Doubled answers"}},
+		"a note first":         {[]answer{note, done, stopped}, nil},
+		"only a note":          {[]answer{note, stopped}, []string{"Acknowledged mails lost"}},
+		"again as a note":      {[]answer{done, note, stopped}, []string{"Doubled answers"}},
 		"answered and stopped": {[]answer{done, late, stopped}, []string{"Doubled answers"}},
-		"given up":             {[]answer{{plain.messageID(), "It failed."}, stopped}, []string{"Acknowledged mails lost", "Mails given up"}},
+		"given up":             {[]answer{to(plain, "It failed."), stopped}, []string{"Acknowledged mails lost", "Mails given up"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var f figures
@@ -54,6 +59,17 @@ func TestTheAuditFindsWhatIsWrongWithTheAnswers(t *testing.T) {
 			wantFindings(t, f, c.want...)
 		})
 	}
+}
+
+func TestTheAuditFindsMailThatIsStoredTooOften(t *testing.T) {
+	var f figures
+	plain, gone := new(job), &job{story: &story{outcome: purged}}
+	f.auditCopies(plain, 1)
+	f.auditCopies(gone, 0)
+	wantFindings(t, f)
+	f.auditCopies(plain, 2)
+	f.auditCopies(gone, 1)
+	wantFindings(t, f, "Mails stored twice", "Traces of purged mail")
 }
 
 func TestTheAuditFindsTurnsThatOverlapInALane(t *testing.T) {
@@ -69,11 +85,12 @@ func TestTheAuditFindsTurnsThatOverlapInALane(t *testing.T) {
 
 func TestTheAuditFindsWhatIsWrongWithTheFiles(t *testing.T) {
 	need.CLIs(t)
-	// Each case begins with the branch "landed" merged and "open" not. $w is the folder of worktrees.
+	// Each case begins with the branch "landed" merged and "open", of two commits, not. $w is the folder of worktrees.
 	for script, want := range map[string]string{
 		"":                              "",
 		"git reset --hard main^":        "Commits lost",
 		"git rm one && git commit -m x": "Commits lost",
+		"git branch -f open open^":      "Commits lost",
 		"git branch -f open main":       "Commits lost",
 		"git revert -m 1 main && git cherry-pick landed": "Commits merged twice",
 		"git merge open":              "Work merged or kept unasked",
@@ -86,15 +103,19 @@ func TestTheAuditFindsWhatIsWrongWithTheFiles(t *testing.T) {
 		t.Run(script, func(t *testing.T) {
 			r := rig.New(t, rig.Options{SQLite: true})
 			repo := r.Repo("repo", "README", "")
-			branch := func(name, file string, end outcome) *story {
+			branch := func(name string, end outcome, files ...string) *story {
+				st := &story{branch: name, outcome: end, kept: map[string]string{}}
 				r.Git(repo, "switch", "--create", name)
-				check(t, os.WriteFile(filepath.Join(repo, file), nil, 0o600))
-				r.Git(repo, "add", file)
-				r.Git(repo, "commit", "--message=Add")
+				for _, file := range files {
+					check(t, os.WriteFile(filepath.Join(repo, file), nil, 0o600))
+					r.Git(repo, "add", file)
+					r.Git(repo, "commit", "--message=Add")
+					st.kept[file] = r.Git(repo, "rev-parse", name)[:10]
+				}
 				r.Git(repo, "switch", "main")
-				return &story{branch: name, outcome: end, kept: map[string]string{file: r.Git(repo, "rev-parse", name)[:10]}}
+				return st
 			}
-			stories := []*story{branch("landed", "one", merged), branch("open", "two", leftOpen)}
+			stories := []*story{branch("landed", merged, "one"), branch("open", leftOpen, "two", "three")}
 			r.Git(repo, "merge", "--no-ff", "landed")
 			r.Git(repo, "-c", fmt.Sprintf("alias.damage=!w=%s; %s", r.Home.Worktree(""), script), "damage")
 

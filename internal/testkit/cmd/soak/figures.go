@@ -25,7 +25,7 @@ type figures struct {
 	// mishaps counts, by kind, the turns that did not finish and the daemons' complaints.
 	mishaps map[string]int
 
-	lost, doubled []int
+	lost, doubled, storedTwice []int
 	// gaveUp are the answers that the daemon wrote in an agent's place.
 	gaveUp      []answer
 	overlapping []int64
@@ -50,6 +50,7 @@ func (f figures) findings() []finding {
 	return []finding{
 		found("Acknowledged mails lost", f.lost),
 		found("Doubled answers", f.doubled),
+		found("Mails stored twice", f.storedTwice),
 		found("Mails given up", f.gaveUp),
 		found("Overlapping settled turns", f.overlapping),
 		found("Leftover processes", f.leftover),

@@ -24,6 +24,8 @@ type repoView struct {
 	// onMain and branches hold ids as short as an answer's.
 	onMain   map[string]bool
 	branches map[string]string
+	// unmerged holds, for each branch, its commits that main lacks.
+	unmerged map[string]map[string]bool
 	// merges counts main's own merge commits by their subject.
 	merges map[string]int
 	// aside are the files that only side branches hold.
@@ -41,16 +43,23 @@ func viewRepo(r *rig.Rig, dir string) repoView {
 	added := func(args ...string) map[string]int {
 		return count(append([]string{"log", "--format=", "--name-only", "--no-renames", "--diff-filter=A"}, args...)...)
 	}
+	commits := func(args ...string) map[string]bool {
+		ids := map[string]bool{}
+		for id := range count(append([]string{"rev-list"}, args...)...) {
+			ids[id[:10]] = true
+		}
+		return ids
+	}
 	v := repoView{
 		adds: added("--no-merges", "main"), landings: added("--first-parent", "main"), aside: added("--branches=*.unfinished-*", "^main"),
-		merges: count("log", "--first-parent", "--merges", "--format=%s", "main"), onMain: map[string]bool{}, branches: map[string]string{},
-	}
-	for commit := range count("rev-list", "main") {
-		v.onMain[commit[:10]] = true
+		merges: count("log", "--first-parent", "--merges", "--format=%s", "main"), onMain: commits("main"),
+		branches: map[string]string{}, unmerged: map[string]map[string]bool{},
 	}
 	for line := range count("for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads") {
 		name, commit, _ := strings.Cut(line, " ")
-		v.branches[name] = commit[:10]
+		if v.branches[name] = commit[:10]; !v.onMain[commit[:10]] {
+			v.unmerged[name] = commits(name, "^main")
+		}
 	}
 	return v
 }
@@ -81,12 +90,14 @@ func (f *gitFaults) auditStory(v repoView, dir string, st *story) {
 	note := func(list *[]string, format string, args ...any) {
 		*list = append(*list, fmt.Sprintf("%s (%s): ", st.branch, st.outcome)+fmt.Sprintf(format, args...))
 	}
-	tip, atReported := v.branches[st.branch], false
+	tip, atReported, stays := v.branches[st.branch], false, st.outcome == leftOpen || st.outcome == setAside
 	for file, commit := range st.kept {
 		_, missing := os.Stat(filepath.Join(dir, file))
 		switch atReported = atReported || tip == commit; {
 		case st.outcome != merged && v.adds[file] > 0:
 			note(&f.unwanted, "%s is on main", file)
+		case stays && !v.unmerged[st.branch][commit]:
+			note(&f.lostCommits, "the branch lacks %s of %s", file, commit)
 		case st.outcome != merged:
 		case !v.onMain[commit] || missing != nil:
 			note(&f.lostCommits, "main lacks %s of %s", file, commit)
@@ -104,7 +115,7 @@ func (f *gitFaults) auditStory(v repoView, dir string, st *story) {
 			note(&f.lostCommits, "no side branch has %s", file)
 		}
 	}
-	switch stays := st.outcome == leftOpen || st.outcome == setAside; {
+	switch {
 	case stays && !atReported:
 		note(&f.lostCommits, "the branch is at %q, which no answer has named", tip)
 	case st.outcome == discarded && tip != "":

@@ -8,32 +8,40 @@ import (
 	"time"
 )
 
-// Distant gives a URL that reaches the same database through a proxy on
-// loopback, which adds a delay to each round trip.
-func Distant(t T, database string, delay time.Duration) string {
+// Proxy gives a URL that reaches the same database by way of carry, which
+// passes on what each end of one connection sends, and closes both.
+func Proxy(t T, database string, carry func(client, server net.Conn)) string {
 	t.Helper()
 	u, err := url.Parse(database)
 	check(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { listener.Close() })
-	server := u.Host
+	address := u.Host
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client, server, delay)
+			go func() {
+				if server, err := net.Dial("tcp", address); err == nil {
+					carry(client, server)
+				} else {
+					client.Close()
+				}
+			}()
 		}
 	}()
 	u.Host = listener.Addr().String()
 	return u.String()
 }
 
+// Distant is a Proxy that adds a delay to each round trip.
+func Distant(t T, database string, delay time.Duration) string {
+	t.Helper()
+	return Proxy(t, database, func(client, server net.Conn) { relay(client, server, delay) })
+}
+
 // relay holds back what the client sends, and passes on the server's replies at once.
-func relay(client net.Conn, address string, delay time.Duration) {
+func relay(client, server net.Conn, delay time.Duration) {
 	defer client.Close()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
 	line := delayLine{delay, make(chan packet, 256)}
 	go func() {
 		defer close(line.packets)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -48,10 +49,7 @@ func threads(t rig.T) []row {
 	r := rig.Start(t, rig.Options{StandIn: true, Script: editing(3 * time.Second)})
 	r.Run("account", "add", "vesper", "--host", model.Codex, "--repo", r.Repo("shop", "notes.txt", "notes\n"), "--parallel", "8")
 	at := func(n int) func() time.Duration {
-		drafts := make([]mails.Draft, n)
-		for i := range drafts {
-			drafts[i] = mails.Draft{To: []string{"vesper"}, Text: "Change the notes."}
-		}
+		drafts := slices.Repeat([]mails.Draft{{To: []string{"vesper"}, Text: "Change the notes."}}, n)
 		return func() time.Duration { return answered(r, drafts...) }
 	}
 	times := interleave(3, at(8), at(1))

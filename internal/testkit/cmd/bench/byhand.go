@@ -36,9 +36,7 @@ type recorder struct {
 func startRecorder(t rig.T) recorder {
 	bin, err := clis.Bin()
 	check(t, err)
-	records, err := os.MkdirTemp("", "records")
-	check(t, err)
-	t.Cleanup(func() { os.RemoveAll(records) })
+	records := scratch(t)
 	var config strings.Builder
 	for host, program := range programs {
 		wrapper := filepath.Join(records, program)

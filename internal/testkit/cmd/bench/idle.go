@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -54,25 +53,32 @@ type footprint struct {
 // footprintOf adds up a process and its children, from Linux's /proc. Memory
 // is the proportional set size, so that the pages they share count once.
 func footprintOf(t rig.T, pid int) footprint {
-	read := func(name string) string {
-		text, err := os.ReadFile(name)
-		check(t, err)
-		return string(text)
-	}
-	number := func(text string) int {
-		n, err := strconv.Atoi(strings.Fields(text)[0])
-		check(t, err)
-		return n
-	}
-	_, pss, _ := strings.Cut(read(fmt.Sprintf("/proc/%d/smaps_rollup", pid)), "Pss:")
-	f := footprint{megabytes: float64(number(pss)) * 1024 / 1e6}
+	f := footprint{megabytes: megabytes(t, pid, "smaps_rollup", "Pss:")}
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
 	for _, thread := range threads {
-		f.cpu += time.Duration(number(read(thread + "/schedstat")))
-		for child := range strings.FieldsSeq(read(thread + "/children")) {
-			more := footprintOf(t, number(child))
+		f.cpu += time.Duration(firstNumber(t, readFile(t, thread+"/schedstat")))
+		for child := range strings.FieldsSeq(readFile(t, thread+"/children")) {
+			more := footprintOf(t, firstNumber(t, child))
 			f.megabytes, f.cpu = f.megabytes+more.megabytes, f.cpu+more.cpu
 		}
 	}
 	return f
+}
+
+// megabytes reads one of a process's sizes from a file of Linux's /proc.
+func megabytes(t rig.T, pid int, file, label string) float64 {
+	_, kilobytes, _ := strings.Cut(readFile(t, fmt.Sprintf("/proc/%d/%s", pid, file)), label)
+	return float64(firstNumber(t, kilobytes)) * 1024 / 1e6
+}
+
+func readFile(t rig.T, name string) string {
+	text, err := os.ReadFile(name)
+	check(t, err)
+	return string(text)
+}
+
+func firstNumber(t rig.T, text string) (n int) {
+	_, err := fmt.Sscan(text, &n)
+	check(t, err)
+	return n
 }

@@ -14,10 +14,7 @@ import (
 // scale compares two daemons side by side, whose stores differ only in size.
 func scale(t rig.T) []row {
 	small, large := seeded(t), seeded(t)
-	large.Stop()
-	multiply(large, 1000)
-	large.Serve()
-	awaitIndex(large)
+	enlarge(large)
 	compare := func(measure string, timer func(*rig.Rig) func() time.Duration) row {
 		times := interleave(100, timer(large), timer(small))
 		return atMost(1.5, measure+" at 1,000,000 mails", times[0], "at 1,000", times[1])
@@ -36,37 +33,38 @@ func scale(t rig.T) []row {
 				return runHook(r, rand.Text())
 			}
 		}),
-		compare("Inbox listing", func(r *rig.Rig) func() time.Duration {
-			return func() time.Duration {
-				_, took := timed(t, r.Command("agenticmail", "inbox"))
-				return took
-			}
-		}),
-		rareSearch(large),
+		compare("Inbox listing", func(r *rig.Rig) func() time.Duration { return commandTimer(r, "", "inbox") }),
+		quickCommand(large, "Search for a rare word at 1,000,000 mails", 50*time.Millisecond, 100, rareWord, "search", rareWord),
 	}
 }
 
 // rareWord is in one old mail of a multiplied store.
 const rareWord = "antidisestablishment"
 
-func rareSearch(r *rig.Rig) row {
-	const target = 50 * time.Millisecond
-	times := interleave(100, func() time.Duration {
-		out, took := timed(r.T, r.Command("agenticmail", "search", rareWord))
-		if !strings.Contains(out, rareWord) {
-			r.T.Fatalf("the search gave %s", out)
-		}
-		return took
-	}, func() time.Duration {
-		_, took := timed(r.T, r.Command("agenticmail", "version"))
-		return took
-	})
-	median := times[0].percentile(50)
-	return row{"Search for a rare word at 1,000,000 mails", ms(median), "starting the command " + ms(times[1].percentile(50)), target.String(), median <= target}
+// quickCommand times a command, which must print want, beside one that only starts.
+func quickCommand(r *rig.Rig, measure string, target time.Duration, n int, want string, args ...string) row {
+	times := interleave(n, commandTimer(r, want, args...), commandTimer(r, "", "version"))
+	median := times[0].median()
+	return row{measure, ms(median), "starting the command " + ms(times[1].median()), target.String(), median <= target}
 }
 
-// awaitIndex waits until the daemon has indexed all mail, which would otherwise go on during the measures.
-func awaitIndex(r *rig.Rig) {
+// commandTimer gives a function that times a command, which must print want.
+func commandTimer(r *rig.Rig, want string, args ...string) func() time.Duration {
+	return func() time.Duration {
+		out, took := timed(r.T, r.Command("agenticmail", args...))
+		if !strings.Contains(out, want) {
+			r.T.Fatalf("%s printed no %q: %s", args[0], want, out)
+		}
+		return took
+	}
+}
+
+// enlarge takes a seeded daemon to a million mails, and waits until it has
+// indexed them, which would otherwise go on during the measures.
+func enlarge(r *rig.Rig) {
+	r.Stop()
+	multiply(r, 1000)
+	r.Serve()
 	db, err := sql.Open("sqlite", r.Home.Store()+"?_pragma=busy_timeout(10000)")
 	check(r.T, err)
 	defer db.Close()

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -87,19 +85,9 @@ func (l load) measure(t rig.T) row {
 		}
 	}
 	r.Answer("operator", waiting.MessageID)
-	worst, peak, interrupted := loaded.percentile(100), highWaterMark(t, r.PID()), len(r.Turns("bystander"))-1
+	worst, peak, interrupted := loaded.percentile(100), megabytes(t, r.PID(), "status", "VmHWM:"), len(r.Turns("bystander"))-1
 	return row{
 		"During " + l.name, fmt.Sprintf("slowest 250 in %s, %.0f MB, %d interrupted", ms(worst), peak, interrupted), "idle " + ms(calm.percentile(100)),
 		fmt.Sprintf("%s, %d MB, 0", slowest, most), worst <= slowest && peak < most && interrupted == 0,
 	}
-}
-
-// highWaterMark is the most memory that a process has had, in megabytes, from Linux's /proc.
-func highWaterMark(t rig.T, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	check(t, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	kilobytes, err := strconv.Atoi(strings.Fields(cmp.Or(peak, "missing"))[0])
-	check(t, err)
-	return float64(kilobytes) * 1024 / 1e6
 }

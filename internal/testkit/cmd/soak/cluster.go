@@ -93,8 +93,8 @@ func startCluster(t rig.T, s settings, script func(model.Request) model.Reply, r
 	for i := range s.nodes {
 		n := new(node)
 		if opts.Node = fmt.Sprint("node", i+1); database != "" {
-			n.link = startLink(t, database)
-			opts.Database = n.link.url
+			n.link = new(link)
+			opts.Database = postgres.Proxy(t, database, n.link.carry)
 		}
 		n.Rig, c.nodes = rig.New(t, opts), append(c.nodes, n)
 		n.serve()

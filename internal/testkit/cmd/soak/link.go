@@ -5,47 +5,19 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"agenticmail/internal/testkit/rig"
 )
 
 // link carries one node's connections to the database, and can be cut.
 type link struct {
-	// url names the database by way of the link.
-	url string
-
 	gate        sync.RWMutex
 	flaky       atomic.Bool
 	lostReplies atomic.Int64
 }
 
-func startLink(t rig.T, database string) *link {
-	address, err := url.Parse(database)
-	check(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { listener.Close() })
-	server := address.Host
-	address.Host = listener.Addr().String()
-	l := &link{url: address.String()}
-	go func() {
-		for node, err := listener.Accept(); err == nil; node, err = listener.Accept() {
-			go l.carry(node, server)
-		}
-	}()
-	return l
-}
-
-func (l *link) carry(node net.Conn, address string) {
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		node.Close()
-		return
-	}
+func (l *link) carry(node, server net.Conn) {
 	go l.pass(node, server)
 	l.pass(server, node)
 }

@@ -17,6 +17,7 @@ import (
 
 	"agenticmail/hosts"
 	"agenticmail/internal/config"
+	"agenticmail/internal/email"
 	"agenticmail/internal/flow/purge"
 	"agenticmail/internal/home"
 	"agenticmail/internal/post"
@@ -110,6 +111,16 @@ func Read[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (
 // Write gives what fn returns, once its changes are committed.
 func Write[T any](ctx context.Context, a *Admin, fn func(*store.Tx) (T, error)) (T, error) {
 	return write(ctx, a.Store.Write, fn)
+}
+
+// WriteWith is Write for a function that sends a draft, whose content is encoded and stored first.
+func WriteWith[T any](ctx context.Context, a *Admin, d *email.Draft, fn func(*store.Tx) (T, error)) (out T, err error) {
+	done, err := post.Prepare(ctx, a.Store, d)
+	defer done()
+	if err != nil {
+		return out, err
+	}
+	return Write(ctx, a, fn)
 }
 
 // Do is Write for an operation that has no output.

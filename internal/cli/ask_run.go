@@ -196,12 +196,7 @@ func (a *app) cancelJob(ctx context.Context, job jobs.Job) jobs.Job {
 	if turn, err := api.Cancel.Call(ctx, a.client, turns.Ref{Turn: job.ID}); err == nil {
 		_, _ = api.Dismiss.Call(ctx, a.client, needs.Dismissal{IDs: []string{fmt.Sprint(store.FailedTurn, "-", turn.ID)}})
 	}
-	var last turns.Update
-	keep := func(u turns.Update) error {
-		last = u
-		return nil
-	}
-	if api.Follow.Each(ctx, a.client, admin.ByID{ID: job.Request}, keep) == nil {
+	if last, err := api.Follow.Last(ctx, a.client, admin.ByID{ID: job.Request}); err == nil {
 		return a.collect(ctx, job, last)
 	}
 	return job

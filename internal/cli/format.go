@@ -18,14 +18,14 @@ const (
 func cell(text string) string { return term.Line(text, cellWidth) }
 func line(text string) string { return term.Line(text, lineWidth) }
 
-// paint colours the state of a delivery, a turn or an account as good, bad or in between.
+// paint colours the state of a delivery, a turn, an account, a host or a mailbox as good, bad or in between.
 func paint[S ~string](style term.Style, state S) string {
 	switch text := string(state); text {
-	case "done", "idle", "ready":
+	case "done", "idle", "ready", "watching":
 		return style.Green(text)
 	case "running":
 		return style.Cyan(text)
-	case "pending", "waiting", "held", "stopped", "unclaimed", "interrupted":
+	case "pending", "waiting", "held", "stopped", "unclaimed", "interrupted", "not signed in", "connecting", "failing":
 		return style.Yellow(text)
 	case "failed":
 		return style.Red(text)

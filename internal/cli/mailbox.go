@@ -163,10 +163,6 @@ func (a *app) reportChecks(checks []mailbox.Check) error {
 func (a *app) mailboxTable(boxes []mailboxes.Mailbox) {
 	header := []string{"MAILBOX", "FOR", "STATE", "TO SEND", ""}
 	table(a, boxes, "No mailbox is watched. `agenticmail mailbox add` connects one.", header, func(m mailboxes.Mailbox) []string {
-		state := a.style.Yellow(m.State)
-		if m.State == "watching" {
-			state = a.style.Green(m.State)
-		}
-		return []string{cell(m.Address), cmp.Or(m.Account, "plus-addresses"), state, unlessZero(m.Queued), line(cmp.Or(m.Fault, m.SendFault))}
+		return []string{cell(m.Address), cmp.Or(m.Account, "plus-addresses"), paint(a.style, m.State), unlessZero(m.Queued), line(cmp.Or(m.Fault, m.SendFault))}
 	})
 }

@@ -93,16 +93,7 @@ func (a *app) headline(now status.Status) {
 
 func (a *app) hostTable(now status.Status) {
 	table(a, now.Hosts, "This node runs no host.", []string{"HOST", "VERSION", "STATE", ""}, func(h admin.Host) []string {
-		state := paint(a.style, "ready")
-		switch {
-		case !h.Found:
-			state = a.style.Dim("not installed")
-		case !h.SignedIn:
-			state = a.style.Yellow("not signed in")
-		case h.Waiting != "":
-			state = paint(a.style, "waiting")
-		}
-		return []string{h.Name, cell(h.Version), state, line(cmp.Or(h.Waiting, h.Fix, h.Used(), h.Checked()))}
+		return []string{h.Name, cell(h.Version), paint(a.style, h.State()), line(cmp.Or(h.Waiting, h.Fix, h.Used(), h.Checked()))}
 	})
 }
 

@@ -16,7 +16,6 @@ import (
 	"agenticmail/internal/home"
 	"agenticmail/internal/store"
 	"agenticmail/internal/text/term"
-	"agenticmail/personas"
 )
 
 func (a *app) team() *cobra.Command {
@@ -26,13 +25,12 @@ func (a *app) team() *cobra.Command {
 
 func (a *app) teamStart() *cobra.Command {
 	in := teams.NewTeam{Rounds: new(int)}
-	var timeout time.Duration
 	var wait bool
 	cmd := a.withJSON(a.command("start NAME N:ROLE[@HOST]… GOAL|-", "Start a team; its result is the branch agenticmail/NAME", 0, math.MaxInt, func(ctx context.Context, args []string) (err error) {
 		if len(args) < 3 || teams.MemberSpec.MatchString(args[len(args)-1]) {
 			return usageError(`give a name, the members and a goal, such as: agenticmail team start login 2:executor "Add a login page"`)
 		}
-		in.Name, in.Members, in.VerifyTimeout = args[0], args[1:len(args)-1], personas.Duration(timeout)
+		in.Name, in.Members = args[0], args[1:len(args)-1]
 		for _, spec := range in.Members {
 			if !teams.MemberSpec.MatchString(spec) {
 				return usageError("%q does not name members: write N:ROLE or N:ROLE@HOST, such as 2:executor, and put the goal in quotes", spec)
@@ -56,7 +54,7 @@ func (a *app) teamStart() *cobra.Command {
 	flags.BoolVar(&in.Plan, "plan", false, "start no task until you have approved the lead's plan")
 	flags.StringVar(&in.Verify, "verify", "", "a shell `command` that the merged work must pass; it runs the agents' code, with no sandbox unless --sandbox-verify is given")
 	flags.BoolVar(&in.SandboxVerify, "sandbox-verify", false, "run the command of --verify in a worker's sandbox")
-	flags.DurationVar(&timeout, "verify-timeout", teams.DefaultVerifyTimeout, "how long the verification may take, and the set-up")
+	flags.DurationVar((*time.Duration)(&in.VerifyTimeout), "verify-timeout", teams.DefaultVerifyTimeout, "how long the verification may take, and the set-up")
 	flags.IntVar(in.Rounds, "rounds", teams.DefaultRounds, "let review or verification send the work back up to `N` times")
 	return withTeamWait(cmd, &wait)
 }

@@ -85,11 +85,7 @@ func (m *HeldMail) load(ctx context.Context, a *admin.Admin) error {
 	if m == nil {
 		return nil
 	}
-	_, raw, err := mails.Original(ctx, a, admin.ByID{ID: m.ID})
-	if err != nil {
-		return err
-	}
-	parsed, err := email.Parse(raw)
+	_, parsed, err := mails.Parse(ctx, a, m.ID)
 	if err != nil {
 		return err
 	}

@@ -80,12 +80,7 @@ func AskAs(ctx context.Context, a *admin.Admin, from post.Sender, in NewJob) (Jo
 		return Job{}, err
 	}
 	brief := email.Draft{Subject: post.SubjectOf(in.Text), Text: in.Text, Attachments: admin.Each(in.Attachments, mails.File.Attachment)}
-	done, err := post.Prepare(ctx, a.Store, &brief)
-	defer done()
-	if err != nil {
-		return Job{}, err
-	}
-	return admin.Write(ctx, a, func(tx *store.Tx) (Job, error) {
+	return admin.WriteWith(ctx, a, &brief, func(tx *store.Tx) (Job, error) {
 		err := job.Start(tx, a.Office, from, account, a.Config.Get().Node, brief)
 		return describe(a.QueueView(tx), account), err
 	})
@@ -189,12 +184,7 @@ func ResumeAs(ctx context.Context, a *admin.Admin, from post.Sender, in Resumpti
 		return Job{}, err
 	}
 	hint := email.Draft{Text: strings.TrimSpace(in.Hint)}
-	done, err := post.Prepare(ctx, a.Store, &hint)
-	defer done()
-	if err != nil {
-		return Job{}, err
-	}
-	return admin.Write(ctx, a, func(tx *store.Tx) (Job, error) {
+	return admin.WriteWith(ctx, a, &hint, func(tx *store.Tx) (Job, error) {
 		found, account, err := findJob(tx, in.ID)
 		if err != nil {
 			return Job{}, err

@@ -82,13 +82,8 @@ func sendAlone(ctx context.Context, a *admin.Admin, command string, in Order) (R
 
 func send(ctx context.Context, a *admin.Admin, command string, in Order) (Result, error) {
 	content := email.Draft{Text: strings.TrimSpace(command + "\n" + in.Text)}
-	done, err := post.Prepare(ctx, a.Store, &content)
-	defer done()
-	if err != nil {
-		return Result{}, err
-	}
 	caller := admin.CallerOf(ctx)
-	return admin.Write(ctx, a, func(tx *store.Tx) (Result, error) {
+	return admin.WriteWith(ctx, a, &content, func(tx *store.Tx) (Result, error) {
 		agent, err := agentOf(a, tx, in)
 		if err != nil {
 			return Result{}, err

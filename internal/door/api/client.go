@@ -41,12 +41,16 @@ func NewClient(dir home.Dir) *Client {
 
 // Call makes the request and gives its answer.
 func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
-	var answer Out
-	err := Stream[In, Out](r).Each(ctx, c, in, func(out Out) error {
-		answer = out
+	return Stream[In, Out](r).Last(ctx, c, in)
+}
+
+// Last makes the request and gives its final answer.
+func (s Stream[In, Out]) Last(ctx context.Context, c *Client, in In) (last Out, err error) {
+	err = s.Each(ctx, c, in, func(out Out) error {
+		last = out
 		return nil
 	})
-	return answer, err
+	return last, err
 }
 
 // Each makes the request and hands its answers to fn as they come.

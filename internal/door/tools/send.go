@@ -232,17 +232,13 @@ func (s *Server) messageAgent(ctx context.Context, c caller, in messageInput) (s
 
 // sent is what a sender is told.
 type sent struct {
-	Mail       store.Mail
-	Recipients []recipient
+	Mail store.Mail
+	// Recipients have no uid if they are outside.
+	Recipients []mails.Delivery
 	// Awaited are the agents whom the turn's request now waits for.
 	Awaited []string
 	// Answered is set if the turn's request needs no final message any more.
 	Answered bool
-}
-
-type recipient struct {
-	mails.Delivery
-	Outside bool
 }
 
 // send posts a draft, and says who will wake.
@@ -255,10 +251,7 @@ func (s *Server) send(tx *store.Tx, c caller, d prepared, w waking) (string, err
 		return "", err
 	}
 	turn, _ := tx.Turn(c.Turn)
-	view := sent{Mail: receipt.Mail, Answered: turn.Answered}
-	for _, d := range mails.Deliveries(s.admin.QueueView(tx), receipt.Mail.ID) {
-		view.Recipients = append(view.Recipients, recipient{d, d.UID == 0})
-	}
+	view := sent{Mail: receipt.Mail, Recipients: mails.Deliveries(s.admin.QueueView(tx), receipt.Mail.ID), Answered: turn.Answered}
 	for _, sub := range work.Outstanding(tx, turn.Request) {
 		view.Awaited = append(view.Awaited, sub.Account)
 	}

@@ -74,14 +74,12 @@ func (r *Rig) Turns(account string) []turns.Turn {
 }
 
 // Follow waits for the end of the work on one of the operator's mails, without polling.
-func (r *Rig) Follow(sent mails.Sent) (last turns.Update) {
+func (r *Rig) Follow(sent mails.Sent) turns.Update {
 	r.T.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	check(r.T, api.Follow.Each(ctx, r.Client, admin.ByID{ID: sent.Deliveries[0].Request}, func(u turns.Update) error {
-		last = u
-		return nil
-	}))
+	last, err := api.Follow.Last(ctx, r.Client, admin.ByID{ID: sent.Deliveries[0].Request})
+	check(r.T, err)
 	return last
 }
 

@@ -60,12 +60,7 @@ func Improve(ctx context.Context, a *admin.Admin, in NewImprovement) (mails.Sent
 	if slices.ContainsFunc(a.Office.Commands, func(c post.Command) bool { return c.Name == line.Name }) {
 		return mails.Sent{}, errors.New("the goal would be taken for a command by mail: begin it with other words")
 	}
-	done, err := post.Prepare(ctx, a.Store, &d)
-	defer done()
-	if err != nil {
-		return mails.Sent{}, err
-	}
-	return admin.Write(ctx, a, func(tx *store.Tx) (mails.Sent, error) {
+	return admin.WriteWith(ctx, a, &d, func(tx *store.Tx) (mails.Sent, error) {
 		agent, err := a.Office.Account(tx, in.Account)
 		switch {
 		case err != nil:

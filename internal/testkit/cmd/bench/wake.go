@@ -13,7 +13,6 @@ import (
 
 	"agenticmail/internal/admin"
 	"agenticmail/internal/admin/mails"
-	"agenticmail/internal/admin/turns"
 	"agenticmail/internal/door/api"
 	"agenticmail/internal/testkit/rig"
 )
@@ -73,7 +72,7 @@ func (w waker) wake(agent, inReplyTo string) (time.Duration, string) {
 	// Asking sooner would compete with what is measured.
 	time.Sleep(20 * time.Millisecond)
 	request := rig.Call(w.Rig, api.Inbox, mails.InboxQuery{Account: agent, Limit: 1})[0].Request
-	answer, err := api.Route[admin.ByID, turns.Update](api.Follow).Call(context.Background(), w.Client, admin.ByID{ID: request})
+	answer, err := api.Follow.Last(context.Background(), w.Client, admin.ByID{ID: request})
 	check(w.T, err)
 	return startTime(w.T, answer.Text).Sub(ended), answer.Answer.MessageID
 }

@@ -38,7 +38,7 @@ const recordedDir = "/recorded"
 //
 // For each engine it writes a zip file whose comment is the time, and which holds
 // the store (SQLite's file, or pg_dump's output), an unzipped backup, and under
-// files/ the workspaces and a team's repository.
+// files/ the workspaces, the worktrees and their repository.
 func TestRecordAStore(t *testing.T) {
 	if *recordStore == "" {
 		t.Skip("runs only with -record-store")
@@ -68,6 +68,9 @@ func installOn(t *testing.T, engine string, script func(model.Request) model.Rep
 }
 
 func scriptBeforeUpgrade(r model.Request) model.Reply {
+	if reply, ok := laterScript(r); ok {
+		return reply
+	}
 	send := func(to, subject, final string) model.Reply {
 		return model.Steps(model.Tool("send_email", map[string]string{"to": to, "subject": subject, "text": "Please see to it."}), model.Say(final))(r)
 	}
@@ -110,6 +113,7 @@ func leaveWorkUnfinished(p provider, r teamRig) {
 
 	r.check(os.Mkdir(r.repo, 0o700))
 	r.sh("git init -qb main --template=; git config user.name User; git config user.email user@localhost; git commit -q --allow-empty -m first")
+	leaveLaterWork(r)
 	r.wantExit(r.startTeam("t", "1:executor", "--task", "Add figs", "--task", "Add dates", "--task", "Add plums", "--verify", "test -e plums", "Goal"), 0)
 	r.Until("the second task has changed a file", func() bool {
 		return slices.ContainsFunc(r.Model.Requests(), func(q model.Request) bool { return strings.Contains(q.Prompt, "Add dates") && len(q.Results) > 0 })
@@ -164,7 +168,7 @@ func saveRecording(r teamRig, file string) {
 	r.check(os.WriteFile(file, out.Bytes(), 0o644))
 }
 
-var recordedFiles = regexp.MustCompile(`^(repo|agenticmail/(workspaces|teams))(/|$)`)
+var recordedFiles = regexp.MustCompile(`^(repo|agenticmail/(workspaces|worktrees|teams))(/|$)`)
 
 // dumpPostgres leaves out the lines that only psql, or one version of the server, takes.
 func dumpPostgres(r teamRig) []byte {

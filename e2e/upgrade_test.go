@@ -40,6 +40,9 @@ func TestAllWorkGoesOnFromTheStoresAndBackupsOfEachRelease(t *testing.T) {
 				put(saved)
 				r.Serve()
 				wantWorkToGoOn(p, r)
+				if release != firstRelease {
+					wantLaterWorkToGoOn(r)
+				}
 				wantOldMailFoundAndPurged(r)
 			})
 		}
@@ -47,6 +50,9 @@ func TestAllWorkGoesOnFromTheStoresAndBackupsOfEachRelease(t *testing.T) {
 }
 
 func scriptAfterUpgrade(r model.Request) model.Reply {
+	if reply, ok := laterScript(r); ok {
+		return reply
+	}
 	switch {
 	case asks(r, "helper"):
 		return model.Say("The helper's answer.")

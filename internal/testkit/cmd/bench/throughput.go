@@ -15,7 +15,7 @@ import (
 func throughput(t rig.T) []row {
 	server := postgres.Start(t)
 	against := func(times float64, measure string, daemons int, database string) row {
-		turns, spawning := drain(t, daemons, database)
+		turns, spawning := drain(t, daemons, 4000, database)
 		return atLeast(times, measure, turns, "spawning the stand-in", spawning)
 	}
 	return []row{
@@ -28,16 +28,20 @@ func throughput(t rig.T) []row {
 // nodes compares three nodes with one, where the database is as far away as across a data centre.
 func nodes(t rig.T) []row {
 	server := postgres.Start(t)
-	one, _ := drain(t, 1, postgres.Distant(t, server.Database(), 2*time.Millisecond))
-	three, _ := drain(t, 3, postgres.Distant(t, server.Database(), 2*time.Millisecond))
-	return []row{atLeast(2.5, "Turns, 3 nodes with 2 ms added to each round trip", three, "1 node", one)}
+	at := func(delay time.Duration, count int) row {
+		one, _ := drain(t, 1, count, postgres.Distant(t, server.Database(), delay))
+		three, _ := drain(t, 3, count, postgres.Distant(t, server.Database(), delay))
+		return atLeast(2.5, fmt.Sprint("Turns, 3 nodes with ", delay, " added to each round trip"), three, "1 node", one)
+	}
+	// At the longer delay, three nodes on one small machine do not run out of CPU.
+	return []row{at(2*time.Millisecond, 2000), at(8*time.Millisecond, 600)}
 }
 
 // drain times the nodes from unpause to the last answer of a full queue, in
 // which each mail has a thread, and so a turn, of its own. It gives the turns
 // a second, and how many stand-ins can be spawned in a second without a daemon.
-func drain(t rig.T, daemons int, database string) (turns, spawning float64) {
-	const agents, count, slots = 200, 4000, 16
+func drain(t rig.T, daemons, count int, database string) (turns, spawning float64) {
+	const agents, slots = 200, 16
 	var r *rig.Rig
 	for i := range daemons {
 		opts := instant
@@ -59,7 +63,7 @@ func drain(t rig.T, daemons int, database string) (turns, spawning float64) {
 	rig.Call(r, api.Unpause, admin.None{})
 	var last mails.Item
 	// A slow machine may take any time, so long as answers keep coming.
-	for last.UID < count {
+	for last.UID < int64(count) {
 		before := last.UID
 		r.Until("another mail is answered", func() bool {
 			time.Sleep(100 * time.Millisecond)
@@ -72,5 +76,5 @@ func drain(t rig.T, daemons int, database string) (turns, spawning float64) {
 	if turns := len(r.Turns("")); turns != count {
 		t.Fatalf("%d mails took %d turns", count, turns)
 	}
-	return count / last.Date.Sub(began).Seconds(), spawning
+	return float64(count) / last.Date.Sub(began).Seconds(), spawning
 }

@@ -100,7 +100,7 @@ func (t *turnRun) mayJoin(tx *store.Tx, item store.Item) bool {
 	switch {
 	case reply.Commit != "", len(tx.DeliveriesFor(reply.ID)) > 1: // it needs a turn's preparation, or is a burst of its own
 		return false
-	case asker.IsDesk(): // a team knows each of its tasks by its request
+	case asker.IsTeam(): // a team knows each of its tasks by its request
 		return false
 	case session.Lost != "" && session.ID == turn.SessionID: // as after /new
 		return false

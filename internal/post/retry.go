@@ -32,7 +32,7 @@ func (o *Office) wasTeamsTask(tx *store.Tx, turn store.Turn) bool {
 		return false
 	}
 	asker, _ := o.Account(tx, r.Asker)
-	return asker.IsDesk()
+	return asker.IsTeam()
 }
 
 // retry is Retry for someone who asked by mail, with the answer to them.

@@ -5,11 +5,11 @@ import (
 	"unicode/utf8"
 )
 
-// IsPerson reports whether a real person has the account. A team's desk is not one.
+// IsPerson reports whether a real person has the account. A team's own account has that kind too.
 func (a Account) IsPerson() bool { return a.Kind == Person && !a.Temporary }
 
-// IsDesk reports whether the account is the one in whose name a team hands out its tasks.
-func (a Account) IsDesk() bool { return a.Kind == Person && a.Temporary }
+// IsTeam reports whether the account is the one in whose name a team hands out its tasks.
+func (a Account) IsTeam() bool { return a.Kind == Person && a.Temporary }
 
 // IsAdmin reports whether the account's person sees and decides everything.
 func (a Account) IsAdmin() bool { return a.IsPerson() && (a.Name == Operator || a.Persona.Admin) }

@@ -150,6 +150,7 @@ func (r *Request) columns() []column {
 func (tx *Tx) AddRequest(r *Request) {
 	r.OpenedAt = tx.now
 	insert(tx, r)
+	tx.cache.add(r.ID, new(*r))
 }
 
 // MoveRequest stores a request's new state. It fails tx unless the stored one is from.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -138,7 +139,7 @@ func (f *figures) auditTurns(newestFirst []store.Turn) {
 	last := map[string]store.Turn{}
 	for _, turn := range slices.Backward(newestFirst) {
 		if f.turns[turn.State]++; turn.State != store.TurnDone {
-			f.note("turn " + string(turn.State) + ": " + turn.Error)
+			f.note("turn " + string(turn.State) + ": " + cmp.Or(turn.Error, "its cause was purged"))
 			continue
 		}
 		before, ok := last[turn.Lane]

@@ -33,8 +33,8 @@ type round struct {
 	spent *turnRun
 	// pause is how long it can be until more work is ready without a signal.
 	pause time.Duration
-	// passedOver is an account that may have work, but that another write had locked.
-	passedOver []string
+	// skipped is an account that may have work, but that another write had locked.
+	skipped []string
 }
 
 // claim starts turns in ready lanes, as far as there are free slots, and
@@ -48,13 +48,13 @@ func (d *Dispatcher) claim(ctx context.Context) (runs []*turnRun, pause time.Dur
 	}
 	var r round
 	asked := time.Now()
-	// A claim never waits for an account once it has one. So it begins with the one that it last passed over.
-	err = d.store.WriteIn(ctx, store.Scope{Accounts: d.passedOver}, func(tx *store.Tx) error {
+	// A claim never waits for an account once it has one. So it begins with the one that it last skipped.
+	err = d.store.WriteIn(ctx, store.Scope{Accounts: d.skipped}, func(tx *store.Tx) error {
 		r = round{Dispatcher: d, config: cfg, asked: asked, sessions: sessions, pause: pause}
 		r.search(tx)
 		return nil
 	})
-	if d.passedOver = r.passedOver; err != nil {
+	if d.skipped = r.skipped; err != nil {
 		return nil, pause, err
 	}
 	if t := r.spent; t != nil {
@@ -115,8 +115,8 @@ func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
 	if len(r.runs) >= maxClaims {
 		r.pause = 0
 	}
-	if locked := tx.PassedOver(); len(locked) > 0 {
-		r.passedOver, r.pause = locked[:1], 0
+	if locked := tx.SkippedAccounts(); len(locked) > 0 {
+		r.skipped, r.pause = locked[:1], 0
 	}
 }
 

@@ -137,10 +137,9 @@ func (t *turnRun) stopIfEnded(ctx context.Context, stop context.CancelCauseFunc)
 	if t.settling.Load() {
 		return nil
 	}
-	return t.store.Read(ctx, func(tx *store.Tx) error {
+	return t.store.View(ctx, func(tx *store.Tx) {
 		if turn, ok := tx.Turn(t.turn.ID); ok && (turn.State != store.TurnRunning || t.displaced(tx)) && !t.settling.Load() {
 			stop(&hosts.Failure{Kind: hosts.Interrupted, Message: turn.Error})
 		}
-		return nil
 	})
 }

@@ -96,12 +96,11 @@ func (d *Dispatcher) announce(tx *store.Tx, aliveUntil time.Time) {
 // resign lets other nodes take over at once. Another daemon may have this node's name
 // by now: a clone of this machine, or one that came while this one was frozen.
 func (d *Dispatcher) resign() {
-	err := d.store.Write(context.Background(), func(tx *store.Tx) error {
+	err := d.store.Apply(context.Background(), func(tx *store.Tx) {
 		if node, _ := tx.Node(d.opts.Config.Get().Node); node.StartedAt.Equal(d.joined) {
 			d.announce(tx, tx.Now())
 			tx.Signal(store.Work)
 		}
-		return nil
 	})
 	if err != nil {
 		slog.Error("cannot sign off", "error", err)

@@ -40,7 +40,7 @@ func (d *Dispatcher) noteWaits(ctx context.Context) (pause time.Duration, err er
 	for after, more := int64(0), true; more && err == nil; {
 		due, full := map[int64]settle.Obstacle{}, d.freeSlots() <= 0
 		var requests []store.Request
-		err = d.store.Read(ctx, func(tx *store.Tx) error {
+		err = d.store.View(ctx, func(tx *store.Tx) {
 			openedBy := tx.Now().Add(-ackAfter)
 			if next := tx.NextUnnoted(openedBy); !next.IsZero() {
 				pause = min(pause, next.Sub(openedBy))
@@ -54,7 +54,6 @@ func (d *Dispatcher) noteWaits(ctx context.Context) (pause time.Duration, err er
 				}
 				after = r.ID
 			}
-			return nil
 		})
 		if more = len(requests) == notesPerWrite; err == nil && len(due) > 0 {
 			err = d.store.Apply(ctx, func(tx *store.Tx) { d.sendNotes(tx, due) })

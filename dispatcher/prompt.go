@@ -126,13 +126,12 @@ func (t *turnRun) writePrompt(ctx context.Context, briefing branch.Briefing, tur
 func (t *turnRun) recall(ctx context.Context, p *prompt) error {
 	var notes *notebook.Reader
 	var seen, unseen []store.Mail
-	err := t.store.Read(ctx, func(tx *store.Tx) error {
+	err := t.store.View(ctx, func(tx *store.Tx) {
 		t.recallWork(tx, p)
 		if notes, _ = notebook.Open(tx, t.turn, t.request); notes != nil { // not every turn has one
 			p.KeepsNotebook, p.Notebook = true, notes.News(tx)
 		}
 		seen, unseen = tx.SessionMails(t.turn, post.MaxRecalled), tx.UnseenMails(t.turn, maxEarlier)
-		return nil
 	})
 	if err == nil && p.Notebook != "" {
 		err = t.store.Apply(ctx, notes.Record)

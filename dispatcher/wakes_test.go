@@ -360,7 +360,7 @@ func (w *world) steer(t *rapid.T, tx *store.Tx, turn store.Turn) error {
 }
 
 func (w *world) review(t *rapid.T, tx *store.Tx) error {
-	held := tx.OpenDecisions(0, 0)
+	held := tx.OpenDecisions(store.Window{})
 	if len(held) == 0 {
 		t.Skip()
 	}
@@ -387,7 +387,7 @@ func (w *world) drain(t *rapid.T) {
 			for _, turn := range tx.BusyTurns() {
 				err = errors.Join(err, settle.Success(tx, w.office, turn.ID, saying(t, "Done")), w.goes(t, tx, turn))
 			}
-			for held := tx.OpenDecisions(1, 0); len(held) > 0 && err == nil; held = tx.OpenDecisions(1, 0) {
+			for held := tx.OpenDecisions(store.Window{Limit: 1}); len(held) > 0 && err == nil; held = tx.OpenDecisions(store.Window{Limit: 1}) {
 				err = w.office.Decide(tx, held[0], post.Ruling{Yes: true, By: post.ByOperator})
 			}
 			return err

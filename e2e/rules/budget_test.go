@@ -96,7 +96,7 @@ func TestOtherAgentsRunWhileASpentAgentsMailIsBeingHeld(t *testing.T) {
 	d.NextTurn().Say("Done")
 	d.Idle()
 	startedFirst := fake.Look(d, func(tx *store.Tx) bool {
-		return !tx.Turns("assistant", 1)[0].StartedAt.After(tx.OpenDecisions(1, 0)[0].OpenedAt)
+		return !tx.Turns("assistant", 1)[0].StartedAt.After(tx.OpenDecisions(store.Window{Limit: 1})[0].OpenedAt)
 	})
 	wantEqual(t, "whether the turn started before any mail was held", startedFirst, true)
 }

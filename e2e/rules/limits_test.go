@@ -93,7 +93,7 @@ func TestStrangersHeldMailHasAQuotaThatDropFrees(t *testing.T) {
 		m, _ := email.Parse(raw)
 		return admin.Write(t.Context(), d.Admin, func(tx *store.Tx) (int64, error) {
 			err := d.Office.Receive(tx, config.Mailbox{Address: "me@example.com"}, post.Letter{Outside: &post.Proof{}, Recipients: []string{"desk"}, Raw: raw, Mail: m})
-			held := tx.OpenDecisions(0, 0)
+			held := tx.OpenDecisions(store.Window{})
 			return held[len(held)-1].Mail, err
 		})
 	}

@@ -22,11 +22,10 @@ func (d *daemon) makeFirstAccounts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return d.store.Write(ctx, func(tx *store.Tx) error {
+	return d.store.Apply(ctx, func(tx *store.Tx) {
 		if isNew(tx) { // another node may have been quicker
 			tx.SaveAccount(&store.Account{Name: store.Operator, Kind: store.Person})
 			tx.SaveAccount(&starter)
 		}
-		return nil
 	})
 }

@@ -119,17 +119,12 @@ func (tx *Tx) MarkAsked(decision, thread int64) {
 	tx.exec("UPDATE decisions SET asked_in = $2, asked_at = $3 WHERE id = $1", decision, thread, tx.now)
 }
 
-// OpenDecisions lists the decisions that wait, oldest first. A limit of 0 is none.
-func (tx *Tx) OpenDecisions(limit, offset int) []Decision {
-	return tx.OpenDecisionsIn(Window{Limit: limit, Offset: offset})
-}
-
-// OpenDecisionsIn lists a part of the decisions that wait, oldest first.
-func (tx *Tx) OpenDecisionsIn(window Window) []Decision {
+// OpenDecisions lists a part of the decisions that wait, oldest first.
+func (tx *Tx) OpenDecisions(window Window) []Decision {
 	return listWindow[Decision](tx, newWhere("state = 'open'"), order{id: "id"}, window)
 }
 
-// Position is a decision's in OpenDecisionsIn.
+// Position is a decision's in OpenDecisions.
 func (d Decision) Position() Position { return Position{ID: d.ID} }
 
 // OpenDecisionCount counts the decisions that wait.

@@ -128,10 +128,7 @@ func (s *Store) FillIndex(ctx context.Context) error {
 		began := time.Now()
 		var entries []indexEntry
 		var before, after int64
-		err = s.Read(ctx, func(tx *Tx) error {
-			entries, before = tx.nextIndexEntries(settled), tx.lastMail()
-			return nil
-		})
+		err = s.View(ctx, func(tx *Tx) { entries, before = tx.nextIndexEntries(settled), tx.lastMail() })
 		if err != nil || len(entries) == 0 {
 			break
 		}

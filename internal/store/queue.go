@@ -91,7 +91,7 @@ func (tx *Tx) ThreadsAtWork(account string) int {
 // first comes the one that runs the fewest turns, and then the one that has gone
 // longest without a turn. An agent's threads go in the order of their mail.
 //
-// In a WriteIn it locks the lane's account. It passes over one that another write has.
+// In a WriteIn it locks the lane's account. It skips one that another write has.
 func (tx *Tx) NextLane(c Claimant) (Lane, bool) {
 	for {
 		lane, ok := tx.fairestLane(c)
@@ -102,17 +102,17 @@ func (tx *Tx) NextLane(c Claimant) (Lane, bool) {
 			tx.loadNext(lane.Name)
 			return lane, true
 		case !tx.take([]lock{under}, false):
-			tx.passedOver = append(tx.passedOver, lane.Account)
+			tx.skipped = append(tx.skipped, lane.Account)
 		}
 		// Another node may have claimed the lane just before the lock was taken, so it is chosen again.
 	}
 }
 
-// PassedOver lists the accounts that NextLane has found locked. Whoever has them may send no signal.
-func (tx *Tx) PassedOver() []string { return tx.passedOver }
+// SkippedAccounts lists the accounts that NextLane has found locked. Whoever has them may send no signal.
+func (tx *Tx) SkippedAccounts() []string { return tx.skipped }
 
 func (tx *Tx) fairestLane(c Claimant) (Lane, bool) {
-	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(slices.Concat(c.Limited, tx.passedOver))}
+	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(slices.Concat(c.Limited, tx.skipped))}
 	own, ownOK := find[Lane](tx, "WHERE thread + 0 = 0 AND "+runnable+" ORDER BY last_turn_at LIMIT 1", args...)
 	if c.NoThreads {
 		return own, ownOK

@@ -194,21 +194,22 @@ func (s *Store) Read(ctx context.Context, fn func(*Tx) error) error {
 }
 
 // Get is Read for a function that only looks something up.
-func Get[T any](ctx context.Context, s *Store, fn func(*Tx) T) (T, error) {
-	var found T
-	err := s.Read(ctx, func(tx *Tx) error {
-		found = fn(tx)
-		return nil
-	})
+func Get[T any](ctx context.Context, s *Store, fn func(*Tx) T) (found T, err error) {
+	err = s.View(ctx, func(tx *Tx) { found = fn(tx) })
 	return found, err
 }
 
+// View is Read for a function that has no error of its own.
+func (s *Store) View(ctx context.Context, fn func(*Tx)) error { return s.Read(ctx, noError(fn)) }
+
 // Apply is Write for a function that has no error of its own.
-func (s *Store) Apply(ctx context.Context, fn func(*Tx)) error {
-	return s.Write(ctx, func(tx *Tx) error {
+func (s *Store) Apply(ctx context.Context, fn func(*Tx)) error { return s.Write(ctx, noError(fn)) }
+
+func noError(fn func(*Tx)) func(*Tx) error {
+	return func(tx *Tx) error {
 		fn(tx)
 		return nil
-	})
+	}
 }
 
 // Repeat gives each step a write of its own for as long as it returns true, and reports whether any did.

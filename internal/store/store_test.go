@@ -214,7 +214,7 @@ func TestEachLaneIsClaimedOnce(t *testing.T) {
 						if lane, more = tx.NextLane(Claimant{Node: fmt.Sprint(i), Hosts: []string{"h"}}); more {
 							tx.StartTurn(&Turn{Account: lane.Account, Lane: lane.Name}, time.Hour)
 						}
-						more = more || len(tx.PassedOver()) > 0
+						more = more || len(tx.SkippedAccounts()) > 0
 						return nil
 					})
 					if err != nil {

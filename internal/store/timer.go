@@ -26,10 +26,7 @@ func (s *Store) WhenDue(ctx context.Context, what string, due func(*Tx) time.Tim
 	defer cancel()
 	for ctx.Err() == nil {
 		var at, now time.Time
-		err := s.Read(ctx, func(tx *Tx) error {
-			at, now = due(tx), tx.now
-			return nil
-		})
+		err := s.View(ctx, func(tx *Tx) { at, now = due(tx), tx.now })
 		switch {
 		case err != nil:
 		case at.IsZero():

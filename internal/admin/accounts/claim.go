@@ -59,7 +59,7 @@ func ChangeOwner(ctx context.Context, a *admin.Admin, in Claim) (Claimed, error)
 		if err != nil {
 			break
 		}
-		err = a.Store.Write(ctx, func(tx *store.Tx) error {
+		err = a.Store.Apply(ctx, func(tx *store.Tx) {
 			for _, name := range batch {
 				if account, err := a.Office.Account(tx, name); err != nil {
 					out.Results = append(out.Results, ClaimResult{name, false, err.Error()})
@@ -67,7 +67,6 @@ func ChangeOwner(ctx context.Context, a *admin.Admin, in Claim) (Claimed, error)
 					out.Results = append(out.Results, handOver(tx, account, from, to))
 				}
 			}
-			return nil
 		})
 	}
 	return out, err

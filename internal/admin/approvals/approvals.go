@@ -115,7 +115,7 @@ func listedPart(text string) string {
 // List lists the decisions that wait, oldest first.
 func List(ctx context.Context, a *admin.Admin, _ admin.None) ([]Approval, error) {
 	all, err := store.Get(ctx, a.Store, func(tx *store.Tx) []Approval {
-		return admin.Each(tx.OpenDecisions(0, 0), func(d store.Decision) Approval { return approvalOf(tx, d) })
+		return admin.Each(tx.OpenDecisions(store.Window{}), func(d store.Decision) Approval { return approvalOf(tx, d) })
 	})
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func List(ctx context.Context, a *admin.Admin, _ admin.None) ([]Approval, error)
 // Page is one page of List.
 func Page(ctx context.Context, a *admin.Admin, at admin.Place) (admin.Page[Approval], error) {
 	page, err := admin.Read(ctx, a, func(tx *store.Tx) (admin.Page[Approval], error) {
-		return admin.Paged(at, admin.PageSize, tx.OpenDecisionsIn, func(d store.Decision) Approval { return approvalOf(tx, d) })
+		return admin.Paged(at, admin.PageSize, tx.OpenDecisions, func(d store.Decision) Approval { return approvalOf(tx, d) })
 	})
 	if err != nil {
 		return page, err

@@ -137,10 +137,7 @@ func Fault(err error) string {
 }
 
 func checkStore(ctx context.Context, a *admin.Admin) Check {
-	err := a.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.SetSetting("last_checkup", tx.Now().String())
-		return nil
-	})
+	err := a.Store.Apply(ctx, func(tx *store.Tx) { tx.SetSetting("last_checkup", tx.Now().String()) })
 	return Finding("store", "takes writes (`agenticmail verify` checks its content)", Fault(err),
 		"Free some disk space, or bring the database back. The daemon then recovers by itself.")
 }

@@ -57,10 +57,7 @@ func Admit(ctx context.Context, a *admin.Admin, kind store.CredentialKind, secre
 	})
 	if err == nil && kind == store.APIToken && time.Since(c.UsedAt) > useInterval {
 		// A full disk must not shut out the scrape that would report it.
-		_ = a.Store.Write(ctx, func(tx *store.Tx) error {
-			tx.MarkUsed(c.Hash)
-			return nil
-		})
+		_ = a.Store.Apply(ctx, func(tx *store.Tx) { tx.MarkUsed(c.Hash) })
 	}
 	return admin.Caller{Account: c.Account, Admin: person.IsAdmin() && c.Agent == "", Token: c.Name, To: c.Agent}, err
 }
@@ -119,10 +116,7 @@ func SignIn(ctx context.Context, a *admin.Admin, code string) (string, error) {
 
 // SignOut revokes one browser's cookie.
 func SignOut(ctx context.Context, a *admin.Admin, cookie string) error {
-	return a.Store.Write(ctx, func(tx *store.Tx) error {
-		tx.DeleteCredential(auth.Hash(cookie))
-		return nil
-	})
+	return a.Store.Apply(ctx, func(tx *store.Tx) { tx.DeleteCredential(auth.Hash(cookie)) })
 }
 
 // SignOutAll revokes every browser's cookie and every unused link.

@@ -26,7 +26,7 @@ type Held struct {
 // ListHeld lists the held mail, incoming and then outgoing, oldest first.
 func ListHeld(ctx context.Context, a *admin.Admin, _ admin.None) ([]Held, error) {
 	return admin.Read(ctx, a, func(tx *store.Tx) ([]Held, error) {
-		decisions, all := tx.OpenDecisions(0, 0), []Held{}
+		decisions, all := tx.OpenDecisions(store.Window{}), []Held{}
 		slices.SortStableFunc(decisions, func(a, b store.Decision) int { return cmp.Compare(a.Outgoing, b.Outgoing) })
 		for _, d := range decisions {
 			hold, held := post.HoldOf(tx, d)

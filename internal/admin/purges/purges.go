@@ -128,10 +128,7 @@ func Purge(ctx context.Context, a *admin.Admin, in Choice) (Summary, error) {
 	// A caller who gives up waiting does not leave it half marked.
 	err = a.Purger.Mark(context.WithoutCancel(ctx), mails)
 	if err == nil && in.Account != "" {
-		err = a.Store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
-			tx.PurgeNotebooks(in.account(a))
-			return nil
-		})
+		err = a.Store.Apply(context.WithoutCancel(ctx), func(tx *store.Tx) { tx.PurgeNotebooks(in.account(a)) })
 	}
 	if err == nil {
 		s.Left, err = finish(ctx, a)

@@ -39,11 +39,10 @@ func (s *session) addStandardFolders() error {
 	if names, err := store.Get(s.ctx, s.store, missing); len(names) == 0 {
 		return err
 	}
-	return s.store.Write(s.ctx, func(tx *store.Tx) error {
+	return s.store.Apply(s.ctx, func(tx *store.Tx) {
 		for _, name := range missing(tx) {
 			tx.AddFolder(s.client.Account, name)
 		}
-		return nil
 	})
 }
 

@@ -71,7 +71,7 @@ func (s *sender) send(ctx context.Context) error {
 
 // due lists the mail to send now, and says how long it is until more is due, or 0 if none will be.
 func (s *sender) due(ctx context.Context) (due []store.Outgoing, next time.Duration, err error) {
-	err = s.store.Read(ctx, func(tx *store.Tx) error {
+	err = s.store.View(ctx, func(tx *store.Tx) {
 		for _, out := range s.office.Queued(tx, s.box.Address) {
 			if left := out.NotBefore.Sub(tx.Now()); left <= 0 {
 				due = append(due, out)
@@ -79,7 +79,6 @@ func (s *sender) due(ctx context.Context) (due []store.Outgoing, next time.Durat
 				next = left
 			}
 		}
-		return nil
 	})
 	return due, next, err
 }
@@ -104,7 +103,7 @@ func (s *sender) sendFirst(ctx context.Context, sub *submission, due []store.Out
 	var raw []byte
 	var outward email.Outward
 	var recipients []string
-	err = s.store.Read(ctx, func(tx *store.Tx) error {
+	err = s.store.View(ctx, func(tx *store.Tx) {
 		raw, outward = tx.Raw(due[0].Mail), s.office.Outward(tx, s.box, due[0])
 		for _, out := range due {
 			if out.Mail != due[0].Mail || s.office.Outward(tx, s.box, out).ReplyTo != outward.ReplyTo {
@@ -112,7 +111,6 @@ func (s *sender) sendFirst(ctx context.Context, sub *submission, due []store.Out
 			}
 			recipients = append(recipients, out.Recipient)
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, false, err

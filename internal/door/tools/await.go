@@ -89,7 +89,7 @@ func (s *Server) markWaiting(ctx context.Context, c caller, on []store.Request, 
 	if len(on) == 0 {
 		return nil
 	}
-	return s.store.Write(ctx, func(tx *store.Tx) error {
+	return s.store.Apply(ctx, func(tx *store.Tx) {
 		turn, _ := tx.Turn(c.Turn)
 		names := strings.Fields(turn.WaitingOn)
 		for _, r := range on {
@@ -100,7 +100,6 @@ func (s *Server) markWaiting(ctx context.Context, c caller, on []store.Request, 
 			}
 		}
 		tx.SetWaitingOn(turn.ID, strings.Join(names, " "))
-		return nil
 	})
 }
 

@@ -72,11 +72,10 @@ func (s *Server) ensureBridge(ctx context.Context, host string) error {
 	if err != nil {
 		return err
 	}
-	return s.store.Write(ctx, func(tx *store.Tx) error {
+	return s.store.Apply(ctx, func(tx *store.Tx) {
 		if !exists(tx) {
 			tx.SaveAccount(&bridge)
 		}
-		return nil
 	})
 }
 

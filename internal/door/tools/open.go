@@ -73,10 +73,7 @@ func (s *Server) open(ctx context.Context, c caller, p part, find func(*store.Tx
 	for _, file := range m.parsed.Attachments {
 		shown.Files = append(shown.Files, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Data)))
 	}
-	return text("mail", shown), s.store.Write(ctx, func(tx *store.Tx) error {
-		c.Take(tx, m.ID)
-		return nil
-	})
+	return text("mail", shown), s.store.Apply(ctx, func(tx *store.Tx) { c.Take(tx, m.ID) })
 }
 
 func fileText(files []email.Attachment, name string) (string, error) {

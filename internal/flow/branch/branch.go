@@ -137,14 +137,13 @@ func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
 
 // load reads the branch of the turn's thread.
 func (t *Turn) load(ctx context.Context) error {
-	return t.Store.Read(ctx, func(tx *store.Tx) error {
+	return t.Store.View(ctx, func(tx *store.Tx) {
 		t.branch, _ = tx.Branch(store.ThreadLane(t.Account.Name, t.Turn.Thread))
 		var found bool
 		if t.improvement, found = tx.Improvement(t.branch.Lane); found {
 			first, _ := tx.Request(t.improvement.Request)
 			t.improving = first.Lead() == t.Request.ID
 		}
-		return nil
 	})
 }
 

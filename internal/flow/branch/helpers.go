@@ -88,11 +88,10 @@ func (t *Turn) useWorktreeOf(ctx context.Context, other store.Branch, fn func(wo
 func (t *Turn) handBack(ctx context.Context) {
 	var asker store.Branch
 	var waits bool
-	err := t.Store.Read(ctx, func(tx *store.Tx) error {
+	err := t.Store.View(ctx, func(tx *store.Tx) {
 		asker = t.askerBranch(tx)
 		turn, _ := tx.BusyTurn(asker.Lane)
 		waits = slices.Contains(strings.Fields(turn.WaitingOn), t.branch.Lane)
-		return nil
 	})
 	if err == nil && waits {
 		t.Close()

@@ -78,10 +78,7 @@ func (p *Purger) eraseMail(ctx context.Context) error {
 	for from, erased := int64(0), false; ; {
 		var thread int64
 		var found bool
-		err := p.Store.Read(ctx, func(tx *store.Tx) error {
-			thread, found = tx.NextPurgingThread(from)
-			return nil
-		})
+		err := p.Store.View(ctx, func(tx *store.Tx) { thread, found = tx.NextPurgingThread(from) })
 		if err != nil || !found && !erased {
 			return err
 		}

@@ -84,10 +84,7 @@ func (e *exporter) update(ctx context.Context) error {
 			return err
 		}
 	}
-	return e.store.Read(ctx, func(tx *store.Tx) error {
-		e.measureQueue(tx)
-		return nil
-	})
+	return e.store.View(ctx, e.measureQueue)
 }
 
 // countTurns changes nothing unless the whole read succeeds, so no turn counts twice.
@@ -95,7 +92,7 @@ func (e *exporter) countTurns(ctx context.Context) (more bool, err error) {
 	var earlier, fresh []store.Turn
 	var waits []float64
 	busy := map[int64]bool{}
-	err = e.store.Read(ctx, func(tx *store.Tx) error {
+	err = e.store.View(ctx, func(tx *store.Tx) {
 		for _, id := range e.busy {
 			if turn, ok := tx.Turn(id); ok {
 				earlier = append(earlier, turn)
@@ -110,7 +107,6 @@ func (e *exporter) countTurns(ctx context.Context) (more bool, err error) {
 				waits = append(waits, max(turn.StartedAt.Sub(asked).Seconds(), 0))
 			}
 		}
-		return nil
 	})
 	if err != nil {
 		return false, err

@@ -111,14 +111,13 @@ func (t target) next(tx *store.Tx) (store.Notification, bool) {
 func (n *Notifier) sendNext(ctx context.Context, t target) error {
 	var claimed store.Notification
 	var notice store.Notice
-	err := n.store.Write(ctx, func(tx *store.Tx) error {
+	err := n.store.Apply(ctx, func(tx *store.Tx) {
 		if next, ok := t.next(tx); ok && !next.NotBefore.After(tx.Now()) {
 			claimed = next
 			claimed.NotBefore = tx.Now().Add(2 * attemptTimeout)
 			tx.SaveNotification(&claimed)
 			notice, _ = tx.Notice(claimed.Notice)
 		}
-		return nil
 	})
 	if err != nil || claimed.Unsent == 0 {
 		return err
@@ -127,7 +126,7 @@ func (n *Notifier) sendNext(ctx context.Context, t target) error {
 	if failure != nil && ctx.Err() == nil {
 		slog.Warn("a notification was not delivered", "target", t.name, "attempt", claimed.Failures+1, "error", failure)
 	}
-	return n.store.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+	return n.store.Apply(context.WithoutCancel(ctx), func(tx *store.Tx) {
 		if refused, ok := errors.AsType[*refusal](failure); ok && refused.wait > 0 {
 			tx.SetSetting(t.waitSetting(), tx.Now().Add(refused.wait).Format(time.RFC3339Nano))
 		}
@@ -140,7 +139,6 @@ func (n *Notifier) sendNext(ctx context.Context, t target) error {
 			row.Failures++
 		}
 		tx.SaveNotification(&row)
-		return nil
 	})
 }
 

@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -181,7 +182,7 @@ func (t *turnRun) prepare(ctx context.Context, briefing branch.Briefing) (hosts.
 	}
 	switch {
 	case errors.Is(err, store.ErrUnavailable), err != nil && ctx.Err() != nil:
-		return turn, &hosts.Failure{Kind: hosts.Interrupted, Message: err.Error()}
+		return turn, &hosts.Failure{Kind: hosts.Interrupted, Message: cmp.Or(context.Cause(ctx), err).Error()}
 	case proc.Shortage(err) != "":
 		return turn, &hosts.Failure{Kind: hosts.Unavailable, Message: err.Error(), Fix: proc.Shortage(err)}
 	case err != nil:

@@ -32,6 +32,17 @@ func TestARemovedWorktreeIsMadeAgainFromItsBranch(t *testing.T) {
 	f.equal(f.user("git branch; ls -A ../home"), "* main")
 }
 
+func TestARecordThatACrashLeftHalfMadeOrHalfDeletedIsRemoved(t *testing.T) {
+	f := newFixture(t, "echo 1 >a")
+	f.user("mkdir -p .git/worktrees/fix .git/worktrees/theirs; echo initializing >.git/worktrees/fix/locked")
+	w := f.open(testBranch)
+	f.equal(f.user("ls .git/worktrees"), "fix theirs")
+
+	f.user("mv ../home/fix ../home/.removed-fix; rm .git/worktrees/fix/gitdir")
+	f.check(w.Remove(t.Context()))
+	f.equal(f.user("ls .git/worktrees; ls -A ../home"), "theirs")
+}
+
 func TestUnfinishedEditsAreSetAsideAndACommitIsUndone(t *testing.T) {
 	f := newFixture(t, "echo 1 >a")
 	w := f.open(testBranch)

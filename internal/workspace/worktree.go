@@ -272,7 +272,7 @@ func (w Worktree) Remove(ctx context.Context) error {
 	if err := os.Rename(w.dir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return explain(err)
 	}
-	if err := w.forget(); err != nil {
+	if err := errors.Join(w.forget(), w.forgetPartial(ctx)); err != nil {
 		return err
 	}
 	return fspath.RemoveAll(trash)
@@ -287,4 +287,19 @@ func (w Worktree) forget() error {
 		}
 	}
 	return os.RemoveAll(s.gitDir)
+}
+
+// forgetPartial deletes a record that a crash left half made or half deleted. That
+// names no folder, so it is known by the name that git gives it, which is the folder's.
+func (w Worktree) forgetPartial(ctx context.Context) error {
+	record := filepath.Join(w.repo.GitDir, "worktrees", filepath.Base(w.dir))
+	partial := func() bool { return exists(record) && firstLine(record, "gitdir") == "" }
+	if !partial() {
+		return nil
+	}
+	// Another worktree of that name may be in the making. Once its git has let go of the lock, its record is whole.
+	if err := w.repo.exclusive().do(ctx, "version"); err != nil || !partial() {
+		return err
+	}
+	return os.RemoveAll(record)
 }

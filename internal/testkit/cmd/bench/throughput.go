@@ -33,7 +33,7 @@ func nodes(t rig.T) []row {
 		three, _ := drain(t, 3, count, postgres.Distant(t, server.Database(), delay))
 		return atLeast(2.5, fmt.Sprint("Turns, 3 nodes with ", delay, " added to each round trip"), three, "1 node", one)
 	}
-	// At the longer delay, three nodes on one small machine do not run out of CPU.
+	// At the longer delay three nodes leave CPU to spare even on a small machine, so only their waits for one another count.
 	return []row{at(2*time.Millisecond, 2000), at(8*time.Millisecond, 600)}
 }
 

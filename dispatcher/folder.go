@@ -19,6 +19,7 @@ import (
 	"agenticmail/internal/email"
 	"agenticmail/internal/home"
 	"agenticmail/internal/post"
+	"agenticmail/internal/sys/large"
 )
 
 const (
@@ -76,7 +77,7 @@ func create(root *os.Root, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	_, err = large.Paced(file).Write(data)
 	return errors.Join(err, file.Close())
 }
 

@@ -36,9 +36,25 @@ func TestOnlyLargeMailWaitsForLargeMail(t *testing.T) {
 	}
 }
 
+func TestAPacedFileTakesOneLargeWriteWhole(t *testing.T) {
+	file, err := os.CreateTemp(t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, w := bytes.Repeat([]byte("abc"), piece), Paced(file)
+	n, err := w.Write(want)
+	if got, _ := os.ReadFile(file.Name()); err != nil || n != len(want) || !bytes.Equal(got, want) {
+		t.Errorf("wrote %d of %d bytes, the file has %d: %v", n, len(want), len(got), err)
+	}
+	file.Close()
+	if _, err := w.Write(want); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("writing to a closed file: %v", err)
+	}
+}
+
 func TestSpoolGivesBackWhatItGotAndLeavesNoFile(t *testing.T) {
 	spool := Spool{Dir: t.TempDir()}
-	for _, size := range []int{0, Small, Small + 1, 3 * Small} {
+	for _, size := range []int{0, Small, Small + 1, 3*piece + 1} {
 		want := bytes.Repeat([]byte("abc"), size)[:size]
 		if _, err := io.Copy(&spool, io.LimitReader(bytes.NewReader(want), int64(size))); err != nil {
 			t.Fatal(err)

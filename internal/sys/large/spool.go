@@ -20,6 +20,7 @@ type Spool struct {
 
 	memory []byte
 	file   *os.File
+	paced  io.Writer
 	size   int64
 }
 
@@ -38,13 +39,14 @@ func (s *Spool) writeFile(p []byte) (err error) {
 		if s.file, err = os.CreateTemp(s.Dir, "spool"); err != nil {
 			return err
 		}
-		_, err = s.file.Write(s.memory)
+		s.paced = Paced(s.file)
+		_, err = s.paced.Write(s.memory)
 		if err := errors.Join(err, os.Remove(s.file.Name())); err != nil {
 			return err
 		}
 		s.memory = nil
 	}
-	_, err = s.file.Write(p)
+	_, err = s.paced.Write(p)
 	// Or each upload would keep a core for a whole time slice, and small mail would wait behind them all.
 	runtime.Gosched()
 	return err

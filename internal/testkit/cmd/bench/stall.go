@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"agenticmail/internal/testkit/model"
@@ -69,6 +70,7 @@ func (l load) measure(t rig.T) row {
 	}
 	waiting := r.Send("bystander", "Wait.")
 	<-running
+	syscall.Sync() // or the commits would wait for what the build has written
 	calm := interleave(20, probe)[0]
 
 	var loaded samples

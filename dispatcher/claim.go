@@ -33,7 +33,7 @@ type round struct {
 	spent *turnRun
 	// pause is how long it can be until more work is ready without a signal.
 	pause time.Duration
-	// skipped is an account that may have work, but that another write had locked.
+	// skipped are accounts that may have work, but that another write had locked.
 	skipped []string
 }
 
@@ -48,12 +48,14 @@ func (d *Dispatcher) claim(ctx context.Context) (runs []*turnRun, pause time.Dur
 	}
 	var r round
 	asked := time.Now()
-	// A claim never waits for an account once it has one. So it begins with the one that it last skipped.
-	err = d.store.WriteIn(ctx, store.Scope{Accounts: d.skipped}, func(tx *store.Tx) error {
+	// A claim never waits for an account once it has one. So it begins with one that it has skipped twice.
+	// Most that are skipped once are in another node's claim, and to wait for those would make the nodes take turns.
+	err = d.store.WriteIn(ctx, store.Scope{Accounts: d.skippedTwice[:min(1, len(d.skippedTwice))]}, func(tx *store.Tx) error {
 		r = round{Dispatcher: d, config: cfg, asked: asked, sessions: sessions, pause: pause}
 		r.search(tx)
 		return nil
 	})
+	d.skippedTwice = slices.DeleteFunc(d.skipped, func(account string) bool { return !slices.Contains(r.skipped, account) })
 	if d.skipped = r.skipped; err != nil {
 		return nil, pause, err
 	}
@@ -99,24 +101,24 @@ func (r *round) claimModels(tx *store.Tx, o store.Outlook) {
 		r.pause = min(r.pause, o.Due.Sub(tx.Now()))
 	}
 	for left := o.Queued; left > 0; {
-		lane, ok := tx.NextLane(claimant)
-		if !ok {
+		lanes := tx.NextLanes(claimant, left)
+		if len(lanes) == 0 {
 			break
 		}
-		t := r.newRun(tx, lane)
-		if r.opts.Office.Spent(tx, t.account, lane.Name) {
-			r.spent, claimant.Limited = t, append(claimant.Limited, lane.Account)
-			continue
+		for _, lane := range lanes {
+			tx.LoadNext(lane.Name)
+			t := r.newRun(tx, lane)
+			if r.opts.Office.Spent(tx, t.account, lane.Name) {
+				r.spent, claimant.Limited = t, append(claimant.Limited, lane.Account)
+				continue
+			}
+			left--
+			t.begin(tx, r.sessions[lane.Account])
+			r.runs = append(r.runs, t)
 		}
-		left--
-		t.begin(tx, r.sessions[lane.Account])
-		r.runs = append(r.runs, t)
 	}
-	if len(r.runs) >= maxClaims {
+	if r.skipped = tx.SkippedAccounts(); len(r.skipped) > 0 || len(r.runs) >= maxClaims {
 		r.pause = 0
-	}
-	if locked := tx.SkippedAccounts(); len(locked) > 0 {
-		r.skipped, r.pause = locked[:1], 0
 	}
 }
 

@@ -43,8 +43,8 @@ type Dispatcher struct {
 	look chan struct{}
 	// joined tells this daemon from any other that has used its node name.
 	joined time.Time
-	// skipped is what the next claim waits to lock. Only the loop uses it.
-	skipped []string
+	// skipped are the accounts that the last claim found locked, and skippedTwice the last two. Only the loop uses them.
+	skipped, skippedTwice []string
 
 	mu sync.Mutex
 	// runs are the turns under way, by the token of their tools.

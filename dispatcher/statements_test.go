@@ -86,6 +86,6 @@ func TestAPlainTurnTakesFewStatements(t *testing.T) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		need.Postgres(t)
-		count(t, postgres.Database(t), 17)
+		count(t, postgres.Database(t), 16)
 	})
 }

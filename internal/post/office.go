@@ -78,7 +78,8 @@ type Terms struct {
 // Receipt says what became of a mail.
 type Receipt struct {
 	// Mail has no id if every recipient had it already.
-	Mail       store.Mail
+	Mail store.Mail
+	// Those of Deliveries that are skipped have no id or uid.
 	Deliveries []store.Delivery
 	Outgoing   []store.Outgoing
 	// Answer is what the daemon replied, if the mail was to its own address.

@@ -85,20 +85,39 @@ func (tx *Tx) AddDelivery(d *Delivery) {
 	}
 	// Other writes wait for the folder from here on, so the uid is used in the round trip that takes it.
 	// If another write makes the folder between the two statements, the uid is that one's, and its key makes this write run again.
-	rest := slices.DeleteFunc(d.columns(), func(c column) bool { return c.name == "id" || c.name == "uid" })
-	add := statement(d, "deliver", func() string {
-		return fmt.Sprintf("INSERT INTO deliveries (%s, uid) SELECT %s, next_uid - 1 FROM folders WHERE account = $1 AND name = '%s' RETURNING id, uid",
-			names(rest), marks(len(rest)), InboxFolder)
-	})
+	add, args := d.underLastUID()
 	tx.change(tx.folderLock(d.Account, InboxFolder), nextUID, d.Account, InboxFolder)
-	if !tx.scan([]any{&d.ID, &d.UID}, add, fields(rest)...) { // there is no INBOX yet
+	if !tx.scan([]any{&d.ID, &d.UID}, add, args...) { // there is no INBOX yet
 		tx.takeUID(d.Account, InboxFolder)
-		tx.scan([]any{&d.ID, &d.UID}, add, fields(rest)...)
+		tx.scan([]any{&d.ID, &d.UID}, add, args...)
 	}
-	tx.addLastCopy(d.Account, InboxFolder, Copy{Mail: d.Mail, Delivery: d.ID})
+	tx.addLastCopy(d.Account, InboxFolder, d.Mail, nil)
 	if d.Wake == Pending {
 		tx.requeue(d.Lane, d.Wake)
 	}
+}
+
+// AddSkipped is AddDelivery for mail that wakes nobody, such as an answer to a person. It gives no id or uid, and so
+// can go in one round trip with the commit. That is then all that other agents' answers to that person wait for.
+func (tx *Tx) AddSkipped(d Delivery) {
+	if !tx.scoped || d.Request != 0 {
+		tx.AddDelivery(&d)
+		return
+	}
+	add, args := d.underLastUID()
+	under := tx.folderLock(d.Account, InboxFolder)
+	tx.changeOr(errOutOfScope, under, nextUID, d.Account, InboxFolder) // a Write makes the INBOX
+	tx.change(under, add, args...)
+	tx.addLastCopy(d.Account, InboxFolder, d.Mail, nil)
+}
+
+// underLastUID gives the statement that stores d under the uid that was last taken in its inbox.
+func (d *Delivery) underLastUID() (query string, args []any) {
+	rest := slices.DeleteFunc(d.columns(), func(c column) bool { return c.name == "id" || c.name == "uid" })
+	return statement(d, "deliver", func() string {
+		return fmt.Sprintf("INSERT INTO deliveries (%s, uid) SELECT %s, next_uid - 1 FROM folders WHERE account = $1 AND name = '%s' RETURNING id, uid",
+			names(rest), marks(len(rest)), InboxFolder)
+	}), fields(rest)
 }
 
 // MoveDelivery stores a delivery's new state. It fails tx unless the stored one is from.

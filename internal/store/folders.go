@@ -102,10 +102,11 @@ func (tx *Tx) takeUID(account, folder string) {
 	}
 }
 
-// addLastCopy stores a new copy under the uid that was last taken in a folder.
-func (tx *Tx) addLastCopy(account, folder string, c Copy) {
+// addLastCopy stores a new copy under the uid that was last taken in a folder. In INBOX it stands for the mail's delivery.
+func (tx *Tx) addLastCopy(account, folder string, mail int64, flags []string) {
 	tx.change(tx.folderLock(account, folder), `INSERT INTO copies (folder, uid, mail, delivery, flags, received_at)
-		SELECT id, next_uid - 1, $3, $4, $5, $6 FROM folders WHERE account = $1 AND name = $2`, account, folder, c.Mail, c.Delivery, asJSON{c.Flags}, tx.now)
+		SELECT id, next_uid - 1, $3, COALESCE((SELECT d.id FROM deliveries d WHERE d.mail = $3 AND d.account = $1 AND $2 = '`+InboxFolder+`'), 0), $4, $5
+		FROM folders WHERE account = $1 AND name = $2`, account, folder, mail, asJSON{flags}, tx.now)
 	tx.Signal(MailOf(account))
 }
 
@@ -118,5 +119,5 @@ func (tx *Tx) nextChange(account string, folder int64) int64 {
 // KeepSent puts a mail into its sender's Sent folder.
 func (tx *Tx) KeepSent(account string, mail int64) {
 	tx.takeUID(account, SentFolder)
-	tx.addLastCopy(account, SentFolder, Copy{Mail: mail, Flags: []string{SeenFlag}})
+	tx.addLastCopy(account, SentFolder, mail, []string{SeenFlag})
 }

@@ -16,7 +16,7 @@ func TestMailWaitsOutAnOutageUntilItsModelRecovers(t *testing.T) {
 			c.Node, c.Hosts = wait.Node, []string{wait.Host}
 			change(t, s, func(tx *Tx) {
 				fn(tx)
-				if _, got := tx.NextLane(c); got != ready {
+				if got := len(tx.NextLanes(c, 1)) > 0; got != ready {
 					t.Errorf("%s: ready = %v", when, got)
 				}
 			})

@@ -72,8 +72,8 @@ func (p *plainRows) addTo(c *cache) {
 	c.add(p.sender.Name, &p.sender)
 }
 
-// loadNext loads what the start of a lane's next turn reads, if its request is plain.
-func (tx *Tx) loadNext(lane string) {
+// LoadNext loads what the start of a lane's next turn reads, if its request is plain. It only saves queries.
+func (tx *Tx) LoadNext(lane string) {
 	const next = "(SELECT id FROM deliveries WHERE deliveries.lane = $2 AND " + ready + " ORDER BY id LIMIT 1)"
 	if rows, ok := find[plainRows](tx, "WHERE deliveries.id = "+next+" AND "+isPlain, tx.now, lane); ok {
 		rows.addTo(&tx.cache)

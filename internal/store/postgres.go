@@ -85,20 +85,19 @@ func (p postgres) begin(tx *Tx, mode mode) {
 	p.lock(tx, tx.locks, true)
 }
 
-func (postgres) lock(tx *Tx, locks []lock, wait bool) bool {
+func (postgres) lock(tx *Tx, locks []lock, wait bool) (taken []lock) {
 	from := " FROM pg_try_advisory_xact_lock($1) AS free WHERE free"
 	if wait {
 		from = " FROM pg_advisory_xact_lock($1)"
 	}
-	taken := 0
 	for _, l := range locks {
 		tx.queue(call{sql: "SELECT " + clock + from, args: []any{int64(l)}, visit: func(r row) error {
-			taken++
+			taken = append(taken, l)
 			return r.Scan(asMillis{&tx.now})
 		}})
 	}
 	tx.flush()
-	return taken == len(locks)
+	return taken
 }
 
 // send makes one round trip. The server skips all that follows a failure, a

@@ -87,44 +87,57 @@ func (tx *Tx) ThreadsAtWork(account string) int {
 	return value[int](tx, "SELECT "+threadsAtWork+" FROM lanes WHERE name = $1", account)
 }
 
-// NextLane gives the lane whose turn is next. Agents share the slots fairly:
-// first comes the one that runs the fewest turns, and then the one that has gone
-// longest without a turn. An agent's threads go in the order of their mail.
+// NextLanes gives the lanes whose turns are next: at most limit, and none only if
+// no lane is ready. Agents share the slots fairly: first comes the one that runs
+// the fewest turns, and then the one that has gone longest without a turn. An
+// agent's threads go in the order of their mail.
 //
-// In a WriteIn it locks the lane's account. It skips one that another write has.
-func (tx *Tx) NextLane(c Claimant) (Lane, bool) {
+// In a WriteIn it locks the lanes' accounts. It skips those that another write has.
+func (tx *Tx) NextLanes(c Claimant, limit int) []Lane {
 	for {
-		lane, ok := tx.fairestLane(c)
-		switch under := accountLock(lane.Account); {
-		case !ok:
-			return lane, false
-		case tx.holds(under):
-			tx.loadNext(lane.Name)
-			return lane, true
-		case !tx.take([]lock{under}, false):
-			tx.skipped = append(tx.skipped, lane.Account)
+		lanes := tx.fairestLanes(c, limit)
+		switch unlocked := slices.IndexFunc(lanes, func(l Lane) bool { return !tx.holds(accountLock(l.Account)) }); {
+		case unlocked < 0:
+			return lanes
+		case unlocked > 0:
+			return lanes[:unlocked]
 		}
-		// Another node may have claimed the lane just before the lock was taken, so it is chosen again.
+		// Another node may claim a lane just before its lock is taken, so they are then chosen again.
+		var wanted []lock
+		for _, l := range lanes {
+			wanted = append(wanted, accountLock(l.Account))
+		}
+		tx.take(wanted, false)
+		for _, l := range lanes {
+			if !tx.holds(accountLock(l.Account)) {
+				tx.skipped = append(tx.skipped, l.Account)
+			}
+		}
 	}
 }
 
-// SkippedAccounts lists the accounts that NextLane has found locked. Whoever has them may send no signal.
+// SkippedAccounts lists the accounts that NextLanes has found locked. Whoever has them may send no signal.
 func (tx *Tx) SkippedAccounts() []string { return tx.skipped }
 
-func (tx *Tx) fairestLane(c Claimant) (Lane, bool) {
-	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(slices.Concat(c.Limited, tx.skipped))}
-	own, ownOK := find[Lane](tx, "WHERE thread + 0 = 0 AND "+runnable+" ORDER BY last_turn_at LIMIT 1", args...)
-	if c.NoThreads {
-		return own, ownOK
+// fairestLanes gives only one where threads wait, since each turn that starts then changes the order.
+func (tx *Tx) fairestLanes(c Claimant, limit int) []Lane {
+	if !c.NoThreads {
+		limit = 1
 	}
-	thread, ok := find[Lane](tx, `WHERE thread <> 0 AND `+runnable+`
+	args := []any{tx.now, c.Node, words(c.Hosts), words(c.Bridges), lastBeat, words(slices.Concat(c.Limited, tx.skipped)), limit}
+	own := list[Lane](tx, "WHERE thread + 0 = 0 AND "+runnable+" ORDER BY last_turn_at LIMIT $7", args...)
+	if c.NoThreads {
+		return own
+	}
+	threads := list[Lane](tx, `WHERE thread <> 0 AND `+runnable+`
 		AND `+threadsAtWork+` < (SELECT parallel FROM lanes own WHERE own.name = lanes.account)
 		ORDER BY `+threadsAtWork+`, (SELECT last_turn_at FROM lanes own WHERE own.name = lanes.account),
-			(SELECT MIN(id) FROM deliveries WHERE lane = lanes.name AND wake = 'pending') LIMIT 1`, args...)
-	if !ok || ownOK && value[bool](tx, "SELECT last_turn_at >= $2 OR "+threadsAtWork+" > 0 FROM lanes WHERE name = $1", thread.Account, own.LastTurnAt) {
-		return own, ownOK
+			(SELECT MIN(id) FROM deliveries WHERE lane = lanes.name AND wake = 'pending') LIMIT $7`, args...)
+	if len(threads) == 0 || len(own) > 0 &&
+		value[bool](tx, "SELECT last_turn_at >= $2 OR "+threadsAtWork+" > 0 FROM lanes WHERE name = $1", threads[0].Account, own[0].LastTurnAt) {
+		return own
 	}
-	return thread, true
+	return threads
 }
 
 // lockIdleLane gives the first lane that a query picks. Such claims are rare, so they have the store to themselves.

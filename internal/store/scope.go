@@ -125,14 +125,12 @@ func (s Scope) locks() (locks []lock) {
 	return slices.Compact(locks)
 }
 
-// take gets some locks, and reports whether it has. Unless it may wait, it gets only those that are free.
+// take gets some locks, and reports whether it has them all. Unless it may wait, it gets only those that are free.
 func (tx *Tx) take(locks []lock, wait bool) bool {
 	tx.cache.keepOnly("accounts") // no WriteIn changes those
-	if !tx.engine.lock(tx, locks, wait) {
-		return false
-	}
-	tx.locks = append(tx.locks, locks...)
-	return true
+	taken := tx.engine.lock(tx, locks, wait)
+	tx.locks = append(tx.locks, taken...)
+	return len(taken) == len(locks)
 }
 
 // need ends a WriteIn that does not hold a lock.

@@ -153,8 +153,8 @@ func (sqlite) indexMatch(prefixes []string) (condition, pattern string) {
 	return "search_index MATCH ?", `"` + strings.Join(prefixes, `"* AND "`) + `"* OR "` + anyTerm + `"`
 }
 
-func (sqlite) lock(*Tx, []lock, bool) bool { return true }
-func (sqlite) contended(error) bool        { return false }
-func (sqlite) readOnly(error) bool         { return false }
-func (sqlite) skipLocked() string          { return "" }
-func (sqlite) announce(*Tx)                {}
+func (sqlite) lock(_ *Tx, locks []lock, _ bool) []lock { return locks }
+func (sqlite) contended(error) bool                    { return false }
+func (sqlite) readOnly(error) bool                     { return false }
+func (sqlite) skipLocked() string                      { return "" }
+func (sqlite) announce(*Tx)                            {}

@@ -32,8 +32,8 @@ type engine interface {
 	begin(tx *Tx, mode mode)
 	// send runs some statements in order, up to the first that fails.
 	send(tx *Tx, calls []call) error
-	// lock takes more locks and sets the clock again. It reports false if it may not wait and one is not free.
-	lock(tx *Tx, locks []lock, wait bool) bool
+	// lock takes more locks, gives those that it has got, and sets the clock again. Unless it may wait, it gets only the free ones.
+	lock(tx *Tx, locks []lock, wait bool) []lock
 	// contended reports whether a failure may be due to another write that ran at the same time.
 	contended(err error) bool
 	// bound limits how long one transaction may wait for the database.

@@ -210,11 +210,11 @@ func TestEachLaneIsClaimedOnce(t *testing.T) {
 			nodes.Go(func() {
 				for more := true; more; {
 					err := s.WriteIn(t.Context(), Scope{}, func(tx *Tx) error {
-						var lane Lane
-						if lane, more = tx.NextLane(Claimant{Node: fmt.Sprint(i), Hosts: []string{"h"}}); more {
+						lanes := tx.NextLanes(Claimant{Node: fmt.Sprint(i), Hosts: []string{"h"}, NoThreads: i > 0}, 4)
+						for _, lane := range lanes {
 							tx.StartTurn(&Turn{Account: lane.Account, Lane: lane.Name}, time.Hour)
 						}
-						more = more || len(tx.SkippedAccounts()) > 0
+						more = len(lanes)+len(tx.SkippedAccounts()) > 0
 						return nil
 					})
 					if err != nil {
@@ -267,8 +267,7 @@ func TestAnOutageCountsAgainstNoNodeAndNoTurn(t *testing.T) {
 		const lease = 12 * time.Second
 		change(t, open(t, opts), func(tx *Tx) {
 			takenOver := func() bool {
-				_, ok := tx.NextLane(Claimant{Node: "b", Hosts: []string{"h"}})
-				return ok
+				return len(tx.NextLanes(Claimant{Node: "b", Hosts: []string{"h"}}, 1)) > 0
 			}
 			tx.Beat(lease)
 			mailAgent(tx, "ada")

@@ -26,7 +26,7 @@ type Tx struct {
 	// scoped is set in the first run of a WriteIn, which holds locks.
 	scoped bool
 	locks  []lock
-	// skipped lists the accounts that NextLane has found locked.
+	// skipped lists the accounts that NextLanes has found locked.
 	skipped []string
 	// serving is set in the daemon's transactions, whose errors reach clients and models.
 	serving bool

@@ -29,7 +29,7 @@ func Open(tx *store.Tx, d *store.Delivery, r *store.Request) {
 }
 
 // Deliver stores a delivery that opens no request. An answer waits in the lane
-// of the request that it is for.
+// of the request that it is for. One that is skipped gets no id or uid in d.
 func Deliver(tx *store.Tx, d *store.Delivery) {
 	d.Lane = d.Account
 	if r, ok := tx.Request(d.Request); ok {
@@ -37,7 +37,11 @@ func Deliver(tx *store.Tx, d *store.Delivery) {
 			d.Lane = r.Lane
 		}
 	}
-	tx.AddDelivery(d)
+	if d.Wake == store.Skipped {
+		tx.AddSkipped(*d)
+	} else {
+		tx.AddDelivery(d)
+	}
 }
 
 // Hold takes a queued request's mail out of the queue, and gives what it took.

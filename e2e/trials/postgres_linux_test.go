@@ -18,7 +18,7 @@ func TestPgBouncer(t *testing.T) {
 
 	t.Run("works in session mode", func(t *testing.T) {
 		// With these, only a notification tells a node of the other's mail in time.
-		opts := rig.Options{StandIn: true, Database: server.Pooler(program, "session", server.Database()), Node: "one", Dispatcher: "sweep = '1h'\nlease = '1h'"}
+		opts := rig.Options{StandIn: true, Database: server.Pooler(program, "session", 24, server.Database()), Node: "one", Dispatcher: "sweep = '1h'\nlease = '1h'"}
 		one := rig.Start(t, opts)
 		one.Ask("assistant", "Stay on this node.")
 		opts.Node = "two"
@@ -29,9 +29,18 @@ func TestPgBouncer(t *testing.T) {
 		two.Run("verify")
 	})
 
+	t.Run("is refused when it is full", func(t *testing.T) {
+		r := rig.New(t, rig.Options{StandIn: true, Database: server.Pooler(program, "session", 1, server.Database())})
+		for _, command := range [][]string{{"serve"}, {"backup", r.Dir + "/backup"}} {
+			refused := r.Try(command...)
+			wantEqual(t, command[0]+"'s exit code", refused.Code, 1)
+			wantContains(t, "its reason", refused.Stderr, "default_pool_size")
+		}
+	})
+
 	for _, mode := range []string{"transaction", "statement"} {
 		t.Run("is refused in "+mode+" mode", func(t *testing.T) {
-			r := rig.New(t, rig.Options{StandIn: true, Database: server.Pooler(program, mode, server.Database())})
+			r := rig.New(t, rig.Options{StandIn: true, Database: server.Pooler(program, mode, 20, server.Database())})
 			for _, command := range []string{"serve", "verify", "serve"} {
 				refused := r.Try(command)
 				wantEqual(t, command+"'s exit code", refused.Code, 1)

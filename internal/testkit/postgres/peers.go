@@ -40,15 +40,15 @@ func WithStandby(database string, standby *Server) string {
 	return u.String() + "&target_session_attrs=read-write"
 }
 
-// Pooler starts PgBouncer before the server, and gives a database's URL by way of it.
-func (s *Server) Pooler(program, mode, database string) string {
+// Pooler starts PgBouncer with a pool of some size before the server, and gives a database's URL by way of it.
+func (s *Server) Pooler(program, mode string, size int, database string) string {
 	s.t.Helper()
 	u, err := url.Parse(database)
 	check(s.t, err)
 	port := freePort()
 	u.Host = fmt.Sprint("127.0.0.1:", port)
 	settings := fmt.Sprintf("[databases]\n* = host=127.0.0.1 port=%d\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
-		"unix_socket_dir =\nauth_type = plain\nauth_file = users\npool_mode = %s\n", s.port, port, mode)
+		"unix_socket_dir =\nauth_type = plain\nauth_file = users\npool_mode = %s\ndefault_pool_size = %d\n", s.port, port, mode, size)
 	check(s.t, os.WriteFile(filepath.Join(s.dir, mode+".ini"), []byte(settings), 0o644))
 	check(s.t, os.WriteFile(filepath.Join(s.dir, "users"), fmt.Appendf(nil, "\"agenticmail\" %q\n", s.password), 0o644))
 	pooler := s.command(program, mode+".ini")

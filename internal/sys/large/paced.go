@@ -5,13 +5,15 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 // piece is how much a paced file takes between two syncs.
 const piece = 1 << 20
 
-// syncing lets one piece at a time go to the disk.
-var syncing sync.Mutex
+// disks has a mutex for each file system, which lets one piece at a time go to it.
+// With one for all, a workspace on a slow disk would hold up the mail that comes in.
+var disks sync.Map
 
 // Paced gives a writer that puts a large file on the disk piece by piece. Left to
 // itself, the kernel collects hundreds of megabytes and then writes them all at
@@ -38,8 +40,21 @@ func (w *paced) Write(p []byte) (written int, err error) {
 }
 
 func (w *paced) sync() error {
-	syncing.Lock()
-	defer syncing.Unlock()
+	disk, err := diskOf(w.file)
+	if err != nil {
+		return err
+	}
+	disk.Lock()
+	defer disk.Unlock()
 	w.unsynced = 0
 	return w.file.Sync()
+}
+
+func diskOf(file *os.File) (*sync.Mutex, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	disk, _ := disks.LoadOrStore(info.Sys().(*syscall.Stat_t).Dev, new(sync.Mutex))
+	return disk.(*sync.Mutex), nil
 }

@@ -105,6 +105,32 @@ func TestAnswersToOnePersonGetTheirUIDsInTheOrderOfTheirCommits(t *testing.T) {
 	}
 }
 
+func TestAnswersToAPersonWithoutAnInboxAreStoredOnce(t *testing.T) {
+	c := onPostgres(t, nil)
+	c.write(c.mail("pat", "ada", "a"), c.mail("pat", "bob", "b"))
+	turns := c.turns()
+	var runs [2]int
+	for i, agent := range []string{"ada", "bob"} {
+		noError(t, c.in(1, func(tx *store.Tx) error { runs[i]++; return c.answer(turns[agent])(tx) })())
+	}
+	if runs != [2]int{2, 1} {
+		t.Errorf("the answers ran %v times, but only the first has to make the INBOX", runs)
+	}
+	items, copies := c.inbox("pat", ""), see(c, func(tx *store.Tx) []store.Copy {
+		f, _ := tx.FolderNamed("pat", store.InboxFolder)
+		return tx.Copies(f.ID, 1, 100)
+	})
+	standsFor := func(c store.Copy, i store.Item) bool {
+		return c.UID == i.UID && c.Mail == i.Mail.ID && c.Delivery == i.ID
+	}
+	if len(items) != 2 || items[1].UID != 2 || !slices.EqualFunc(copies, items, standsFor) {
+		t.Errorf("the inbox is %+v, and its copies are %+v", items, copies)
+	}
+	if mails := see(c, (*store.Tx).Contents).Mails; mails != 4 {
+		t.Errorf("the store has %d mails for two questions and their answers", mails)
+	}
+}
+
 func TestMailThatComesDuringAClaimStaysQueued(t *testing.T) {
 	c := onPostgres(t, nil)
 	c.write(c.mail("operator", "ada", "a"))
@@ -128,6 +154,27 @@ func TestALaneThatTwoNodesClaimAtOnceGetsOneTurn(t *testing.T) {
 	}, c.claimOn(2, &started))
 	if running := len(c.inbox("ada", store.Running)); started != 0 || running != 1 {
 		t.Errorf("the second node started %d turns, and %d mails run", started, running)
+	}
+}
+
+func TestOnlyTheThirdClaimWaitsForAnAccountThatStaysLocked(t *testing.T) {
+	c := onPostgres(t, nil)
+	c.write(c.mail("operator", "ada", "a"))
+	var claims []string
+	claim := func() error {
+		runs, pause, err := c.nodes[2].claim(t.Context())
+		var started []string
+		for _, run := range runs {
+			started = append(started, run.account.Name)
+		}
+		claims = append(claims, fmt.Sprint(started, " again at once: ", pause == 0))
+		return err
+	}
+	waited := c.overlap(func(tx *store.Tx) error { tx.Lock(store.Scope{Accounts: []string{"ada"}}); return nil }, func() error {
+		return errors.Join(c.in(2, c.mail("operator", "bob", "b"))(), claim(), c.in(2, c.mail("operator", "cyd", "c"))(), claim(), claim())
+	})
+	if want := []string{"[bob] again at once: true", "[cyd] again at once: true", "[ada] again at once: false"}; !waited || !slices.Equal(claims, want) {
+		t.Errorf("the claims started %q, want %q; one waited: %t", claims, want, waited)
 	}
 }
 

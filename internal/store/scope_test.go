@@ -45,6 +45,32 @@ func TestAWriteThatLeavesItsScopeRunsAgainAlone(t *testing.T) {
 	}
 }
 
+func TestSkippedMailThatFindsNoInboxRunsAgainWhereverThatShows(t *testing.T) {
+	s := open(t, emptyPostgres(t))
+	t.Parallel()
+	for person, deliver := range map[string]func(tx *Tx, add func(*Tx) error){
+		"at-the-commit":  func(tx *Tx, add func(*Tx) error) { _ = add(tx) },
+		"at-a-savepoint": func(tx *Tx, add func(*Tx) error) { _ = add(tx); _ = tx.Attempt(func(*Tx) error { return nil }) },
+		"in-an-attempt":  func(tx *Tx, add func(*Tx) error) { _ = tx.Attempt(add) },
+	} {
+		var mail int64
+		change(t, s, func(tx *Tx) {
+			tx.SaveAccount(&Account{Name: person, Kind: Person})
+			mail = mailAgent(tx, "ada").Mail
+		})
+		must(t, s.WriteIn(t.Context(), Scope{}, func(tx *Tx) error {
+			deliver(tx, func(tx *Tx) error {
+				tx.AddSkipped(Delivery{Account: person, Lane: person, Mail: mail, Wake: Skipped})
+				return nil
+			})
+			return nil
+		}))
+		if got := look(t, s, func(tx *Tx) []Item { return tx.Inbox(Search{Account: person}) }); len(got) != 1 || got[0].UID != 1 {
+			t.Errorf("%s has %+v", person, got)
+		}
+	}
+}
+
 func TestWritesThatLockInOppositeOrdersBothCommit(t *testing.T) {
 	s := open(t, emptyPostgres(t))
 	t.Parallel()

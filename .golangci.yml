@@ -57,7 +57,9 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^store\.Tx\.(MoveRequest|MoveDelivery|AddRequest|AddDelivery|StartTurn|EndTurn|EndLease|Merge|SetReply|AddBlock|MoveBlock|DeleteDraftBlock|MakeAnswer)$
-          msg: only internal/work changes the state of requests, wakes and turns
+          msg: &work only internal/work changes the state of requests, wakes, turns and decisions
+        - pattern: ^store\.Tx\.(AddSkipped|Unmerge|DirectRequest|ClearCommand|SetBegunBy|SetTurnRequest|MarkAnswered|AddDecision|CloseDecision)$
+          msg: *work
 
     # Imports run one way, as in the table of docs/architecture.md. Each below-X
     # rule lists the packages that come after X there.
@@ -67,13 +69,31 @@ linters:
           files: ["**/internal/email/**", "!$test"]
           deny:
             - {pkg: agenticmail/, desc: email imports nothing of ours}
+        below-hosts:
+          files: ["**/internal/{home,sys,text,version}/**", "**/internal/setup/{jsonedit,tomledit}/**", "!$test"]
+          list-mode: lax
+          allow: [agenticmail/internal/sys/, agenticmail/internal/text/]
+          deny:
+            - {pkg: agenticmail/, desc: &upward "imports run one way: see docs/architecture.md"}
+        below-config:
+          files: [&public "**/{hosts,personas,mailhook}/**", "!$test"]
+          deny:
+            - {pkg: agenticmail/internal/config, desc: *upward}
+            - {pkg: agenticmail/internal/picture, desc: *upward}
+            - {pkg: agenticmail/internal/schema, desc: *upward}
+            - {pkg: agenticmail/internal/score, desc: *upward}
+        below-workspace:
+          files: [*public, "**/internal/{config,picture,schema,score}/**", "!$test"]
+          deny:
+            - {pkg: agenticmail/internal/workspace, desc: *upward}
+            - {pkg: agenticmail/internal/sandbox, desc: *upward}
         below-store:
           files:
-            - &public "**/{hosts,personas,mailhook}/**"
+            - *public
             - &base "**/internal/{config,home,picture,sandbox,schema,score,sys,text,version,workspace}/**"
             - "!$test"
           deny:
-            - {pkg: agenticmail/internal/store, desc: &upward "imports run one way: see docs/architecture.md"}
+            - {pkg: agenticmail/internal/store, desc: *upward}
         below-work:
           files: [*public, *base, "**/internal/store/**", "!$test"]
           deny:
@@ -103,14 +123,19 @@ linters:
           files: [*public, *base, *core, *running, "**/internal/door/mailbox/**", "!$test"]
           deny:
             - {pkg: agenticmail/internal/admin, desc: *upward}
+        below-ops:
+          files: [*public, *base, *core, *running, "**/internal/{admin,door/mailbox}/**", "!$test"]
+          deny:
+            - {pkg: agenticmail/internal/ops, desc: *upward}
+            - {pkg: agenticmail/internal/setup/install, desc: *upward}
+            - {pkg: agenticmail/internal/setup/service, desc: *upward}
         below-doors:
-          files: [*public, *base, *core, *running, "**/internal/admin/**", "!$test"]
+          files: [*public, *base, *core, *running, "**/internal/{admin,ops,setup}/**", "!$test"]
           list-mode: lax
           # admin tests a mailbox's settings by signing in.
           allow: [agenticmail/internal/door/mailbox]
           deny:
             - {pkg: agenticmail/internal/door, desc: *upward}
-            - {pkg: agenticmail/internal/ops, desc: *upward}
         below-daemon:
           files: ["!**/cmd/**", "!**/internal/{cli,testkit}/**", "!$test"]
           deny:

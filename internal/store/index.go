@@ -143,7 +143,7 @@ func (s *Store) FillIndex(ctx context.Context) error {
 			return nil
 		})
 		if err == nil && after != before {
-			sleep(ctx, 9*time.Since(began), nil)
+			sleep(ctx, min(9*time.Since(began), indexDelay), nil) // the step may have spent its time waiting for the store
 		}
 	}
 	return err

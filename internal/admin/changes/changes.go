@@ -88,7 +88,10 @@ func find(a *admin.Admin, tx *store.Tx, in Ref) (store.Branch, error) {
 	if _, ok := tx.Thread(in.Thread); !ok {
 		return store.Branch{}, admin.NotFound("there is no thread %d: `agenticmail changes` lists those with changes", in.Thread)
 	}
-	name, _ := a.Office.Local(in.Account)
+	name, local := a.Office.Local(in.Account)
+	if !local || name == "" {
+		name = in.Account // no branch is an outside address's
+	}
 	found := tx.ThreadBranches(in.Thread, name)
 	if changed := slices.DeleteFunc(slices.Clone(found), func(b store.Branch) bool { return b.State == "" }); len(changed) > 0 {
 		found = changed

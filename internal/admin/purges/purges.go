@@ -60,10 +60,12 @@ func (c Choice) Check() error {
 	return nil
 }
 
-// account names the one that is picked, if any is.
+// account names the one that is picked, if any is. An outside address picks none.
 func (c Choice) account(a *admin.Admin) string {
-	name, _ := a.Office.Local(strings.TrimSpace(c.Account))
-	return name
+	if name, local := a.Office.Local(strings.TrimSpace(c.Account)); local {
+		return name
+	}
+	return ""
 }
 
 func (c Choice) plan(tx *store.Tx, a *admin.Admin) (p purge.Plan, err error) {
@@ -73,7 +75,10 @@ func (c Choice) plan(tx *store.Tx, a *admin.Admin) (p purge.Plan, err error) {
 	case c.OlderThan > 0:
 		return purge.Older(tx, cmp.Or(c.AsOf, tx.Now()).Add(-time.Duration(c.OlderThan))), nil
 	case c.Account != "":
-		if p = purge.Account(tx, c.account(a)); len(p.Mails)+len(p.Kept) == 0 { // a removed account's mail can be purged too
+		if name := c.account(a); name != "" { // the empty name would match all mail that no account has sent
+			p = purge.Account(tx, name)
+		}
+		if len(p.Mails)+len(p.Kept) == 0 { // a removed account's mail can be purged too
 			_, err = a.Office.Account(tx, c.Account)
 		}
 		return p, err

@@ -201,6 +201,13 @@ func (d *Daemon) Agent(p personas.Persona) {
 	Do(d, accounts.Add, accounts.NewAccount{Persona: p})
 }
 
+// Person adds a person who is no admin, and gives them as a caller.
+func (d *Daemon) Person(name string, emails ...string) admin.Caller {
+	d.t.Helper()
+	Do(d, accounts.Add, accounts.NewAccount{Persona: personas.Persona{Name: name, Emails: emails}, Human: true})
+	return admin.Caller{Account: name}
+}
+
 // Send mails a text as the operator.
 func (d *Daemon) Send(to, text string) mails.Sent {
 	d.t.Helper()

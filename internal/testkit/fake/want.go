@@ -16,11 +16,24 @@ func Refused[In, Out any](d *Daemon, operation func(context.Context, *admin.Admi
 	}
 }
 
+// Fails runs an operation, which must fail with an error of a kind.
+func Fails[In, Out any](d *Daemon, operation func(context.Context, *admin.Admin, In) (Out, error), in In, kind error) {
+	d.t.Helper()
+	if _, err := operation(context.Background(), d.Admin, in); !errors.Is(err, kind) {
+		d.t.Errorf("%+v gave the error %v, want one that wraps %q", in, err, kind)
+	}
+}
+
 // NotFound runs an operation, which must fail with admin.ErrNotFound.
 func NotFound[In, Out any](d *Daemon, operation func(context.Context, *admin.Admin, In) (Out, error), in In) {
 	d.t.Helper()
-	if _, err := operation(context.Background(), d.Admin, in); !errors.Is(err, admin.ErrNotFound) {
-		d.t.Errorf("%+v gave the error %v, want ErrNotFound", in, err)
+	Fails(d, operation, in, admin.ErrNotFound)
+}
+
+// As makes an operation act for a caller, in place of the operator.
+func As[In, Out any](c admin.Caller, operation func(context.Context, *admin.Admin, In) (Out, error)) func(context.Context, *admin.Admin, In) (Out, error) {
+	return func(ctx context.Context, a *admin.Admin, in In) (Out, error) {
+		return operation(admin.As(ctx, c), a, in)
 	}
 }
 

@@ -30,6 +30,8 @@ const (
 	commonMatches = 2000
 
 	termsPerWrite, mailsPerIndexRead = 10_000, 200
+	// textPerIndexRead keeps a read short. SQLite's log grows while one lasts, and the next commit has to copy it all.
+	textPerIndexRead = 256 << 10
 	// indexDelay lets many mails share the index's writes.
 	indexDelay = 5 * time.Second
 )
@@ -163,11 +165,12 @@ type indexEntry struct {
 
 // nextIndexEntries gives as many entries as one write takes, for mail up to an id.
 func (tx *Tx) nextIndexEntries(upTo int64) (entries []indexEntry) {
-	count := 0
+	count, size := 0, 0
 	for _, m := range list[Mail](tx, "WHERE id > $1 AND id <= $2 AND thread <> 0 ORDER BY id LIMIT $3", tx.lastIndexed(), upTo, mailsPerIndexRead) {
-		terms := indexTerms(strings.Join(slices.Concat(m.To, m.Cc, []string{m.From, m.Subject, tx.Text(m.ID)}), " "))
+		text := strings.Join(slices.Concat(m.To, m.Cc, []string{m.From, m.Subject, tx.Text(m.ID)}), " ")
+		terms := indexTerms(text)
 		entries = append(entries, indexEntry{m.ID, strings.Join(terms, " ")})
-		if count += len(terms); count >= termsPerWrite {
+		if count, size = count+len(terms), size+len(text); count >= termsPerWrite || size >= textPerIndexRead {
 			break
 		}
 	}

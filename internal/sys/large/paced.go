@@ -6,10 +6,15 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 )
 
-// piece is how much a paced file takes between two syncs.
-const piece = 1 << 20
+const (
+	// piece is how much a paced file takes between two syncs.
+	piece = 1 << 20
+	// maxRest bounds the pause after a sync.
+	maxRest = 10 * time.Millisecond
+)
 
 // disks has a mutex for each file system, which lets one piece at a time go to it.
 // With one for all, a workspace on a slow disk would hold up the mail that comes in.
@@ -47,7 +52,11 @@ func (w *paced) sync() error {
 	disk.Lock()
 	defer disk.Unlock()
 	w.unsynced = 0
-	return w.file.Sync()
+	began := time.Now()
+	err = w.file.Sync()
+	// Large files get half of the time. So their writers mostly wait here, and leave the disk and the cores to small mail.
+	time.Sleep(min(time.Since(began), maxRest))
+	return err
 }
 
 func diskOf(file *os.File) (*sync.Mutex, error) {

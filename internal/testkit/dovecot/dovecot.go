@@ -5,6 +5,7 @@ package dovecot
 import (
 	"bytes"
 	_ "embed"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 	"github.com/emersion/go-smtp"
 
+	"agenticmail/internal/sys/large"
 	"agenticmail/internal/testkit/rig"
 )
 
@@ -112,9 +114,12 @@ func (s *Server) check(err error) {
 	}
 }
 
+// write paces a large file, since this provider, unlike a real one, shares its disk with the daemon.
 func (s *Server) write(name string, data []byte) {
-	s.check(os.WriteFile(filepath.Join(s.dir, name), data, 0o600))
-	s.check(os.Chown(filepath.Join(s.dir, name), s.uid, s.gid))
+	file, err := os.OpenFile(filepath.Join(s.dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	s.check(err)
+	_, err = large.Paced(file).Write(data)
+	s.check(errors.Join(err, file.Chown(s.uid, s.gid), file.Close()))
 }
 
 func (s *Server) log() string {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"net"
 	"slices"
 	"strings"
 
@@ -96,12 +97,20 @@ func (r *Rig) Settle() {
 // SMTP gives a client that is signed in as an account, with a new password.
 func (r *Rig) SMTP(account string) *smtp.Client {
 	r.T.Helper()
+	client, _ := r.SMTPWithConn(account)
+	return client
+}
+
+// SMTPWithConn is SMTP, and also gives the client's connection.
+func (r *Rig) SMTPWithConn(account string) (*smtp.Client, net.Conn) {
+	r.T.Helper()
 	credentials := Call(r, api.NewPassword, admin.Named{Name: account})
-	client, err := smtp.Dial(credentials.SMTP)
+	conn, err := net.Dial("tcp", credentials.SMTP)
 	check(r.T, err)
+	client := smtp.NewClient(conn)
 	r.T.Cleanup(func() { client.Close() })
 	check(r.T, client.Auth(sasl.NewPlainClient("", credentials.Username, credentials.Password)))
-	return client
+	return client, conn
 }
 
 // Submit sends a mail over SMTP from one account to others. headers are whole

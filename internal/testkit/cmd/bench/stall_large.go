@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime/multipart"
+	"net"
 	"net/http"
 	"net/http/cookiejar"
-	"runtime"
 	"strings"
 
 	"github.com/emersion/go-imap/v2"
@@ -46,26 +47,23 @@ func largeLoads() []load {
 
 func allAtOnce(do func(i int)) { rate(crowd, crowd, func(_, i int) { do(i) }) }
 
-// yielding keeps forty uploads from delaying the probe inside this process, which would count against the daemon.
-type yielding struct{ io.Reader }
-
-func (y yielding) Read(p []byte) (int, error) {
-	runtime.Gosched()
-	return y.Reader.Read(p)
-}
-
 func largeBySMTP(r *rig.Rig) func() {
-	text, clients := largeText(), make([]*smtp.Client, crowd)
+	text, clients, conns := []byte(largeText()), make([]*smtp.Client, crowd), make([]net.Conn, crowd)
 	for i := range clients {
 		r.Agent(fmt.Sprint("agent", i), "codex")
 		r.Run("account", "add", fmt.Sprint("sender", i), "--human")
-		clients[i] = r.SMTP(fmt.Sprint("sender", i))
+		clients[i], conns[i] = r.SMTPWithConn(fmt.Sprint("sender", i))
 	}
 	return func() {
 		allAtOnce(func(i int) {
 			from, to := fmt.Sprint("sender", i, "@localhost"), fmt.Sprint("agent", i, "@localhost")
-			header := strings.NewReader("From: " + from + "\r\nTo: " + to + "\r\n\r\n")
-			check(r.T, clients[i].SendMail(from, []string{to}, yielding{io.MultiReader(header, strings.NewReader(text))}))
+			check(r.T, clients[i].Mail(from, nil))
+			check(r.T, clients[i].Rcpt(to, nil))
+			data, err := clients[i].Data()
+			check(r.T, err)
+			// The text has no dot to escape. Forty clients that looked for one would delay the probe inside this process.
+			_, err = (&net.Buffers{[]byte("From: " + from + "\r\nTo: " + to + "\r\n\r\n"), text}).WriteTo(conns[i])
+			check(r.T, errors.Join(err, data.Close()))
 		})
 		for i := range crowd {
 			r.Until("the mail is answered", func() bool { return len(r.Inbox(fmt.Sprint("sender", i))) > 0 })

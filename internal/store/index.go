@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"agenticmail/internal/sys/wait"
 )
 
 // The search index holds the endings of each mail's words. Any part of a word
@@ -145,7 +147,7 @@ func (s *Store) FillIndex(ctx context.Context) error {
 			return nil
 		})
 		if err == nil && after != before {
-			sleep(ctx, min(9*time.Since(began), indexDelay), nil) // the step may have spent its time waiting for the store
+			sleep(ctx, wait.RestAfter(time.Since(began)), nil)
 		}
 	}
 	return err

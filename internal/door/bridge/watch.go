@@ -19,8 +19,6 @@ const (
 	// batch bounds the mail that one write settles. It is more than an
 	// unattended turn takes, so that none takes mail which is yet to be settled.
 	batch = 200
-	// maxPause bounds the pause between two batches.
-	maxPause = 5 * time.Second
 	// grace gives a tool call that waits for a mail the time to take it.
 	grace = time.Second
 )
@@ -150,18 +148,14 @@ func (b *Bridge) Watch(ctx context.Context) error {
 			slog.Error("cannot handle a bridge's mail", "bridge", b.name, "error", err)
 			now.again = lifeCheck
 		}
-		if len(now.stale) == batch {
-			wait.Sleep(ctx, pauseAfter(time.Since(began)))
+		if len(now.stale) == batch { // so that the hooks' writes seldom wait for a long backlog
+			wait.Sleep(ctx, wait.RestAfter(time.Since(began)))
 		}
 		if !wait.For(ctx, changed, now.again) {
 			return nil
 		}
 	}
 }
-
-// pauseAfter gives a long backlog a tenth of the time, so that the hooks' writes seldom wait
-// for it. The pause is bounded, since a batch may have spent its time waiting for the store.
-func pauseAfter(took time.Duration) time.Duration { return min(9*took, maxPause) }
 
 func (b *Bridge) act(tx *store.Tx, now assessment) error {
 	for _, d := range now.stale {

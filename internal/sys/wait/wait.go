@@ -32,3 +32,9 @@ func Signal(to chan<- struct{}) {
 
 // Sleep is time.Sleep, except that it stops and reports false when ctx ends.
 func Sleep(ctx context.Context, d time.Duration) bool { return For(ctx, nil, max(d, 1)) }
+
+const maxRest = 5 * time.Second
+
+// RestAfter gives the pause after one step of background work that leaves such work a tenth of
+// the time. It is bounded, since a step may have spent its time waiting for the store.
+func RestAfter(took time.Duration) time.Duration { return min(9*took, maxRest) }
